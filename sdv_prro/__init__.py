@@ -1,0 +1,45 @@
+"""Synthetic tables that train good models and never break a business rule.
+
+Names resolve on first use: SDV, RDT and SDMetrics load this package from their entry points while
+they are still being imported, so it must not import any of them itself.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    'PRROSynthesizer': 'synthesizer.synthesizer',
+    'PRROMetadata': 'synthesizer.metadata',
+    'PRROSampler': 'synthesizer.sampler',
+    'DateParts': 'synthesizer.constraints',
+    'ForbiddenCombinations': 'synthesizer.constraints',
+    'Formula': 'synthesizer.constraints',
+    'IfThen': 'synthesizer.constraints',
+    'OneToOne': 'synthesizer.constraints',
+    'Column': 'rules.predicates',
+    'suggest_rules': 'suggestions.suggest',
+    'SignalPruner': 'transformers.pruner',
+    'ColumnReorderer': 'transformers.reorderer',
+    'BooleanTokenizer': 'transformers.tokenizers',
+    'CategoricalTokenizer': 'transformers.tokenizers',
+    'DatetimeTokenizer': 'transformers.tokenizers',
+    'NumericalTokenizer': 'transformers.tokenizers',
+    'OrdinalTokenizer': 'transformers.tokenizers',
+    'AppendantUtility': 'reports.metrics',
+    'ReplacementUtility': 'reports.metrics',
+    'UtilityReport': 'reports.utility_report',
+    'RuleReport': 'reports.rule_report',
+    'split_table': 'reports.split',
+}
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f'module {__name__!r} has no attribute {name!r}')
+    return getattr(import_module(f'{__name__}.{_HOMES[name]}'), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(_HOMES)

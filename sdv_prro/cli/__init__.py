@@ -1,0 +1,1 @@
+"""The sdv-prro command."""

@@ -1,0 +1,1 @@
+"""Table columns as plain values and as tokens. Imports no host library."""

@@ -1,0 +1,1 @@
+"""Backbones, training, decoding and the label model. Knows tokens and rules, not SDV."""

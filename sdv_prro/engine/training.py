@@ -1,0 +1,138 @@
+"""The training loop of every backbone: early stopping, a time budget and the rule loss."""
+
+import itertools
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+
+from sdv_prro.engine.backbone import Backbone
+
+HELD_OUT_SHARE = 1 / 8
+# The held-out loss must fall by this much, in nats per column, to count as progress.
+MIN_PROGRESS = 5e-4
+RATE_CUT = 0.3
+WARMUP_STEPS = 10
+
+
+@dataclass
+class TrainingRows:
+    """Token rows, their weights and, per column position, the tokens that the rules allow."""
+
+    tokens: np.ndarray
+    weights: np.ndarray
+    # A table of distinct masks, and each row's index into it.
+    allowed: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+
+
+@dataclass
+class Budget:
+    """The user's limits on one training run."""
+
+    epochs: int | None = None
+    seconds: float | None = None
+    rule_loss_weight: float = 0.0
+    verbose: bool = False
+
+
+def train(
+    backbone: Backbone, rows: TrainingRows, budget: Budget, rng: np.random.Generator
+) -> list[dict[str, float]]:
+    """Leave `backbone` at its best held-out loss, and return the losses at each look."""
+    deadline = time.monotonic() + (budget.seconds or math.inf)
+    recipe = backbone.recipe(len(rows.tokens))
+    order = rng.permutation(len(rows.tokens))
+    held_out = order[: max(1, min(int(len(order) * HELD_OUT_SHARE), backbone.probe_rows))]
+    fitted = order[len(held_out) :] if len(order) > 1 else order
+    steps_per_epoch = math.ceil(len(fitted) / recipe.batch_rows)
+    last_step = budget.epochs * steps_per_epoch if budget.epochs else math.inf
+
+    parameters = [parameter for parameter in backbone.parameters() if parameter.requires_grad]
+    optimizer = torch.optim.AdamW(
+        parameters, lr=recipe.learning_rate, weight_decay=recipe.weight_decay, betas=(0.9, 0.99), fused=True
+    )
+    average = _copies(parameters) if recipe.average_decay else []
+    best, best_loss = _copies(parameters), math.inf
+    history: list[dict[str, float]] = []
+    recent: list[float] = []
+    stale = cuts = 0
+
+    backbone.train()
+    with tqdm(desc='Training', unit=' steps', disable=not budget.verbose) as progress:
+        for step, batch in enumerate(_batches(fitted, steps_per_epoch, rng), start=1):
+            optimizer.param_groups[0]['lr'] = (
+                recipe.learning_rate * RATE_CUT**cuts * min(1, step / WARMUP_STEPS)
+            )
+            loss = _loss(backbone, rows, batch, budget.rule_loss_weight)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            recent.append(loss.item())
+            if average:
+                with torch.no_grad():
+                    torch._foreach_lerp_(average, parameters, max(1 - recipe.average_decay, 4 / (step + 3)))
+            progress.update()
+
+            out_of_budget = step >= last_step or time.monotonic() >= deadline
+            if step % recipe.check_steps and not out_of_budget:
+                continue
+            _swap(parameters, average)
+            held_out_loss = _held_out_loss(backbone, rows, held_out, budget.rule_loss_weight)
+            stale = 0 if held_out_loss < best_loss - MIN_PROGRESS else stale + 1
+            if held_out_loss < best_loss:
+                best, best_loss = _copies(parameters), held_out_loss
+            _swap(parameters, average)
+            history.append({
+                'Epoch': step / steps_per_epoch,
+                'Loss': float(np.mean(recent)),
+                'Validation Loss': held_out_loss,
+            })  # fmt: skip
+            recent.clear()
+            progress.set_postfix_str(f'held-out loss {best_loss:.4f}', refresh=False)
+            if stale >= recipe.patience:
+                stale, cuts = 0, cuts + 1
+            if out_of_budget or cuts > recipe.rate_cuts:
+                break
+    _swap(parameters, best)
+    backbone.eval()
+    return history
+
+
+def _batches(rows: np.ndarray, per_epoch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    for _ in itertools.count():
+        yield from np.array_split(rng.permutation(rows), per_epoch)
+
+
+def _loss(backbone: Backbone, rows: TrainingRows, batch: np.ndarray, rule_weight: float) -> torch.Tensor:
+    """The weighted mean loss of a batch, in nats per column."""
+    device = next(backbone.parameters()).device
+    allowed = {
+        position: torch.as_tensor(masks[index[batch]], device=device)
+        for position, (masks, index) in rows.allowed.items()
+    }
+    likelihood, rule_loss = backbone(torch.as_tensor(rows.tokens[batch], device=device).long(), allowed)
+    weights = rows.weights[batch] / (rows.weights.mean() * len(batch) * rows.tokens.shape[1])
+    losses = likelihood + rule_weight * rule_loss if allowed else likelihood
+    return losses.float() @ torch.as_tensor(weights, dtype=torch.float32, device=device)
+
+
+@torch.no_grad()
+def _held_out_loss(backbone: Backbone, rows: TrainingRows, held_out: np.ndarray, rule_weight: float) -> float:
+    backbone.eval()
+    batches = np.array_split(held_out, math.ceil(len(held_out) / backbone.cursor_rows))
+    total = sum(len(batch) * _loss(backbone, rows, batch, rule_weight).item() for batch in batches)
+    backbone.train()
+    return total / len(held_out)
+
+
+def _copies(parameters: list[torch.nn.Parameter]) -> list[torch.Tensor]:
+    return [parameter.detach().clone() for parameter in parameters]
+
+
+def _swap(parameters: list[torch.nn.Parameter], others: list[torch.Tensor]) -> None:
+    for parameter, other in zip(parameters, others):
+        parameter.data, other.data = other.data, parameter.data

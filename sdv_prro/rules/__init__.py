@@ -1,0 +1,1 @@
+"""What a rule means, and which values it leaves allowed. Imports no host library."""
