@@ -1,0 +1,48 @@
+"""The values that a column may take, row by row."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Allowed:
+    """Sets of categories or of closed intervals. Rows that share a set share one of the `patterns`."""
+
+    # Each row's pattern.
+    index: np.ndarray
+    # [patterns, categories or intervals]
+    present: np.ndarray
+    # [patterns]: whether the cell may be missing.
+    missing: np.ndarray
+    # The ends of the intervals, [patterns, intervals] or [1, intervals]; None for categories.
+    low: np.ndarray | None = None
+    high: np.ndarray | None = None
+
+    @classmethod
+    def anything(cls, rows: int) -> 'Allowed':
+        """Every number, and missing."""
+        everywhere = np.full((1, 1), np.inf)
+        return cls(np.zeros(rows, np.intp), np.ones((1, 1), bool), np.ones(1, bool), -everywhere, everywhere)
+
+    def per_row(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`present`, `low` and `high` with one line for each row."""
+        if self.low is None or self.high is None:
+            raise TypeError('Only intervals have ends.')
+        ends = (np.broadcast_to(end, self.present.shape)[self.index] for end in (self.low, self.high))
+        return self.present[self.index], next(ends), next(ends)
+
+    def with_ends(self, low: np.ndarray, high: np.ndarray) -> 'Allowed':
+        """The same choices with other ends, given for each row."""
+        present = self.present[self.index] & (low <= high)
+        return Allowed(np.arange(len(low)), present, self.missing[self.index], low, high)
+
+    def within(self, lowest: np.ndarray, highest: np.ndarray) -> 'Allowed':
+        """Cut each row's intervals to its own bounds. A NaN bound cuts nothing."""
+        _, low, high = self.per_row()
+        return self.with_ends(np.fmax(low, lowest[:, None]), np.fmin(high, highest[:, None]))
+
+    def only(self, present: np.ndarray | bool = True, missing: np.ndarray | bool = True) -> 'Allowed':
+        """Forbid present or missing cells in some rows. Patterns must already be one for each row."""
+        present = self.present & np.reshape(present, (-1, 1))
+        return replace(self, present=present, missing=self.missing & missing)

@@ -1,0 +1,113 @@
+"""Rules that list combinations of values."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdv_prro.columns.values import Values
+from sdv_prro.errors import InputError, RuleError
+from sdv_prro.rules.rule import Rule
+from sdv_prro.state import saved_as
+
+
+def group_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct rows of some columns: each row's group, and each group's first row."""
+    groups = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        positions, distinct = pd.factorize(column, use_na_sentinel=False)
+        groups = pd.factorize(groups * len(distinct) + positions)[0]
+    first = np.empty(groups.max(initial=-1) + 1, np.intp)
+    first[groups[::-1]] = np.arange(len(groups))[::-1]
+    return groups, first
+
+
+@saved_as('combinations')
+@dataclass(frozen=True)
+class Combinations(Rule):
+    """The `given` and the `learned` combinations are the only ones allowed, or else are forbidden."""
+
+    names: tuple[str, ...]
+    given: tuple[tuple[Any, ...], ...]
+    forbidden: bool
+    text: str
+    learned: tuple[tuple[Any, ...], ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.names)
+
+    def listed(self, name: str) -> list[Any]:
+        """One column of the combinations."""
+        position = self.names.index(name)
+        return [row[position] for row in self.given + self.learned]
+
+    def encoded(self, name: str, values: Values) -> np.ndarray:
+        """That column as `values` would hold it."""
+        try:
+            return values.encode(name, self.listed(name))
+        except InputError as error:
+            raise RuleError(f"Cannot apply the rule '{self}'. {error}") from error
+
+    def holds(self, values: Values) -> np.ndarray:
+        stacked = [np.concatenate([values.raw[name], self.encoded(name, values)]) for name in self.names]
+        groups = group_rows(stacked)[0]
+        return np.isin(groups[: len(values)], groups[len(values) :]) != self.forbidden
+
+    def without_lone_values(self, values: Values) -> Rule:
+        common = np.ones(len(self.learned), bool)
+        for name in self.names:
+            cells = pd.Series(values.raw[name]).dropna()
+            common &= ~np.isin(self.encoded(name, values)[len(self.given) :], cells.drop_duplicates(keep=False))
+        return replace(self, learned=tuple(row for row, keep in zip(self.learned, common) if keep))
+
+    def named(self) -> list[tuple[str, Any]]:
+        return list(dict.fromkeys(pair for row in self.given for pair in zip(self.names, row)))
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@saved_as('seen_combinations')
+@dataclass(frozen=True)
+class SeenCombinations(Rule):
+    """Only the combinations of the real rows; with `one_to_one`, only each value's usual partner."""
+
+    names: tuple[str, ...]
+    one_to_one: bool = False
+    given: tuple[tuple[Any, ...], ...] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.names)
+
+    def holds(self, values: Values) -> np.ndarray:
+        return self.learn(values).holds(values)
+
+    def learn(self, values: Values) -> Rule:
+        given = Combinations(self.names, self.given, False, str(self))
+        groups, first = group_rows([values.raw[name] for name in self.names])
+        seen = values.take(first[np.argsort(-np.bincount(groups), kind='stable')])
+        if self.one_to_one:
+            seen = seen.take(self._partners(seen, given))
+        rows = zip(*(seen.decode(name, seen.raw[name]) for name in self.names))
+        return replace(given, learned=tuple(rows))
+
+    def _partners(self, seen: Values, given: Combinations) -> np.ndarray:
+        """Pair the values, the given pairs and then the commonest first. A missing cell pairs with any."""
+        taken = {(name, value) for name in self.names for value in given.encoded(name, seen)}
+        keep = np.isnan([seen.raw[name] for name in self.names]).any(axis=0)
+        for row in np.flatnonzero(~keep):
+            cells = {(name, seen.raw[name][row]) for name in self.names}
+            if not cells & taken:
+                keep[row] = True
+                taken |= cells
+        return keep
+
+    def named(self) -> list[tuple[str, Any]]:
+        return Combinations(self.names, self.given, False, '').named()
+
+    def __str__(self) -> str:
+        names = ' and '.join(self.names)
+        return f'{names} map one to one' if self.one_to_one else f'{names} keep their real combinations'

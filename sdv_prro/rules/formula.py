@@ -1,0 +1,127 @@
+"""A column that equals an expression of others."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from sdv_prro.columns.grid import Grid
+from sdv_prro.columns.values import DAY, Values
+from sdv_prro.errors import RuleError
+from sdv_prro.rules import expression
+from sdv_prro.rules.rule import Rule
+from sdv_prro.state import saved_as
+
+# Room for the rounding of floats, as a share of the value.
+FLOAT_SLACK = 1e-9
+
+
+@saved_as('formula')
+@dataclass(frozen=True)
+class Arithmetic(Rule):
+    """`column = expected + residual * scale`, to the column's precision, with `|residual| <= tolerance`.
+
+    The scale is the expected value for numbers, and a day for dates. A missing result breaks nothing;
+    a missing operand demands one.
+    """
+
+    column: str
+    text: str
+    tolerance: float = 0.0
+    grid: Grid | None = None
+
+    @cached_property
+    def tree(self) -> expression.Tree:
+        """The parsed expression."""
+        return expression.parse(self.text)
+
+    @property
+    def operands(self) -> list[str]:
+        """The columns of the expression."""
+        return list(dict.fromkeys(expression.names(self.tree)))
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column, *self.operands]
+
+    def learn(self, values: Values) -> 'Arithmetic':
+        if self.column in values.categories or set(self.operands) & set(values.categories):
+            raise RuleError(f"Every column of the formula '{self}' must be 'numerical' or 'datetime'.")
+        if expression.date_count(self.tree, values.dates) != (self.column in values.dates):
+            raise RuleError(f"The formula '{self}' sets a date equal to a number.")
+        undefined = np.flatnonzero(np.isinf(self.expected(values)) & ~np.isnan(values.raw[self.column]))
+        if len(undefined):
+            raise RuleError(
+                f"The formula '{self}' divides by zero in {len(undefined)} real rows, "
+                f'first at position {undefined[0]}.'
+            )
+        return replace(self, grid=self._grid(values))
+
+    def holds(self, values: Values) -> np.ndarray:
+        low, high = self.bounds(values)
+        actual = values.raw[self.column]
+        return np.isnan(actual) | ((low <= actual) & (actual <= high))
+
+    def expected(self, values: Values) -> np.ndarray:
+        """The expression's value in each row."""
+        result = expression.evaluate(self.tree, self._in_days(values, self.operands))
+        return np.broadcast_to(result * self._unit(values, self.column), len(values))
+
+    def scale(self, values: Values, expected: np.ndarray) -> np.ndarray:
+        """What a residual of 1 adds to the expected value."""
+        return np.full_like(expected, DAY) if self.column in values.dates else np.abs(expected)
+
+    def slack(self, values: Values, near: np.ndarray) -> np.ndarray:
+        """How far rounding may move a result of about this size."""
+        noise = 1.0 if self.column in values.dates else FLOAT_SLACK * np.abs(near)
+        return self._grid(values).step / 2 + noise
+
+    def bounds(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
+        """The lowest and the highest result that the operands allow; NaN where it must be missing."""
+        expected = self.expected(values)
+        expected = np.where(np.isinf(expected), np.nan, expected)
+        # Rounding never adds to a tolerance: 10% is 10% for whoever checks the output.
+        reach = np.maximum(self.tolerance * self.scale(values, expected), self.slack(values, expected))
+        return expected - reach, expected + reach
+
+    def residual(self, values: Values) -> np.ndarray:
+        """Each row's residual: exactly zero where rounding explains the difference."""
+        expected = self.expected(values)
+        with np.errstate(all='ignore'):
+            difference = values.raw[self.column] - expected
+            residual = difference / self.scale(values, expected)
+        residual[np.abs(difference) <= self.slack(values, expected)] = 0
+        return np.where(np.isinf(expected), np.nan, residual)
+
+    def operand_bounds(self, name: str, values: Values) -> tuple[np.ndarray, np.ndarray]:
+        """Bounds on one operand, given the result and the other operands; NaN where none is known."""
+        actual = values.raw[self.column]
+        if expression.names(self.tree).count(name) > 1 or (self.tolerance >= 1 and self.column not in values.dates):
+            return actual * np.nan, actual * np.nan
+        reach = self.tolerance * self.scale(values, actual)
+        reach = reach if self.column in values.dates else reach / (1 - self.tolerance)
+        reach = np.maximum(reach, self.slack(values, actual))
+        others = self._in_days(values, [operand for operand in self.operands if operand != name])
+        low, middle, high = (
+            expression.solve(self.tree, name, result / self._unit(values, self.column), others)
+            * self._unit(values, name)
+            for result in (actual - reach, actual, actual + reach)
+        )
+        low, high = np.minimum(low, high), np.maximum(low, high)
+        # A pole inside the interval, or a factor of zero, leaves the operand unbounded.
+        bounded = np.isfinite(low) & np.isfinite(high) & (low <= middle) & (middle <= high)
+        return np.where(bounded, low, np.nan), np.where(bounded, high, np.nan)
+
+    def _grid(self, values: Values) -> Grid:
+        learn = Grid.of_dates if self.column in values.dates else Grid.of_numbers
+        return self.grid or learn(values.raw[self.column])
+
+    def _in_days(self, values: Values, names: list[str]) -> dict[str, np.ndarray]:
+        return {name: values.raw[name] / self._unit(values, name) for name in names}
+
+    @staticmethod
+    def _unit(values: Values, name: str) -> float:
+        return DAY if name in values.dates else 1.0
+
+    def __str__(self) -> str:
+        return f'{self.column} = {self.text}' + (f' (tolerance {self.tolerance:g})' if self.tolerance else '')

@@ -1,0 +1,152 @@
+"""The statements that an if-then rule is made of."""
+
+import operator
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdv_prro.columns.values import Values, date_numbers
+from sdv_prro.errors import InputError, RuleError, nearest
+from sdv_prro.state import saved_as
+
+ORDERINGS = {'<': operator.lt, '<=': operator.le, '>': operator.gt, '>=': operator.ge}
+OPERATORS = ('==', '!=', *ORDERINGS, 'in', 'not in')
+# How two cells relate.
+LESS, EQUAL, GREATER, UNKNOWN = range(4)
+_RELATIONS = {
+    '<': [LESS],
+    '<=': [LESS, EQUAL],
+    '>': [GREATER],
+    '>=': [GREATER, EQUAL],
+    '==': [EQUAL],
+    '!=': [LESS, GREATER, UNKNOWN],
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    """Another column of the same row, as an operand. In JSON it is `{"column": name}`."""
+
+    name: str
+
+    def __repr__(self) -> str:
+        return f'Column({self.name!r})'
+
+
+@saved_as('test')
+@dataclass(frozen=True)
+class Test:
+    """A column against constants. Equality is `in` with one value; an ordering has one value."""
+
+    __test__ = False
+
+    column: str
+    operator: str
+    literals: tuple[Any, ...]
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns read."""
+        return (self.column,)
+
+    def truth(self, values: Values) -> np.ndarray:
+        """Where the statement is true. A missing cell equals None and fails every ordering."""
+        try:
+            if self.operator in ORDERINGS:
+                return ORDERINGS[self.operator](values.numeric(self.column), self._threshold(values))
+            raw, named = values.raw[self.column], values.encode(self.column, self.literals)
+        except InputError as error:
+            raise RuleError(f'Cannot test whether {self}. {error}') from error
+        listed = np.isin(raw, named) | (np.isnan(raw) & np.isnan(named).any())
+        return listed if self.operator == 'in' else ~listed
+
+    def _threshold(self, values: Values) -> float:
+        if self.column not in values.categories:
+            return values.encode(self.column, self.literals)[0]
+        if isinstance(next(iter(values.categories[self.column]), None), pd.Timestamp):
+            return date_numbers(pd.Series(pd.to_datetime(self.literals)))[0]
+        return Values({}).encode(self.column, self.literals)[0]
+
+    def __str__(self) -> str:
+        if len(self.literals) != 1:
+            return f'{self.column} {self.operator} {list(self.literals)!r}'
+        sign = {'in': '==', 'not in': '!='}.get(self.operator, self.operator)
+        return f'{self.column} {sign} {self.literals[0]!r}'
+
+
+@saved_as('comparison')
+@dataclass(frozen=True)
+class Comparison:
+    """A column against another column."""
+
+    column: str
+    operator: str
+    other: str
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns read."""
+        return (self.column, self.other)
+
+    def truth(self, values: Values) -> np.ndarray:
+        """Where the statement is true."""
+        if set(self.columns) & set(values.categories) or len({x in values.dates for x in self.columns}) > 1:
+            raise RuleError(f"Cannot test whether {self}: both must be 'numerical', or both 'datetime'.")
+        return self.accepts(relation(values.raw[self.column], values.raw[self.other]))
+
+    def accepts(self, relations: np.ndarray) -> np.ndarray:
+        """Where `column` stands to `other` as the statement says."""
+        return np.isin(relations, _RELATIONS[self.operator])
+
+    def __str__(self) -> str:
+        return f'{self.column} {self.operator} {self.other}'
+
+
+Predicate = Test | Comparison
+
+
+def relation(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """How each cell of `left` stands to that of `right`."""
+    return np.select([left < right, left == right, left > right], [LESS, EQUAL, GREATER], UNKNOWN)
+
+
+def parse_predicates(statement: Any, part: str) -> list[Predicate]:
+    """Read the `when` or the `then` of a rule."""
+    if not isinstance(statement, Mapping):
+        raise RuleError(f"'{part}' must be a dict of column names and values, not {statement!r}.")
+    predicates = []
+    for column, test in statement.items():
+        if not isinstance(test, Mapping) or set(test) == {'column'}:
+            test = {'in' if pd.api.types.is_list_like(test, allow_sets=True) and not _other(test) else '==': test}
+        if not test:
+            raise RuleError(f"'{part}' says nothing about column {column!r}.")
+        predicates += [_predicate(str(column), sign, operand) for sign, operand in test.items()]
+    return predicates
+
+
+def _other(operand: Any) -> str | None:
+    if isinstance(operand, Mapping) and set(operand) == {'column'}:
+        return str(operand['column'])
+    return str(operand.name) if isinstance(operand, Column) else None
+
+
+def _predicate(column: str, sign: str, operand: Any) -> Predicate:
+    if sign not in OPERATORS:
+        raise RuleError(
+            f'Unknown operator {sign!r} for column {column!r}.{nearest(sign, OPERATORS)} '
+            f'The operators are {", ".join(OPERATORS)}.'
+        )
+    if other := _other(operand):
+        if sign not in _RELATIONS or other == column:
+            raise RuleError(f'Cannot test whether {column} {sign} {other}.')
+        return Comparison(column, sign, other)
+    takes_list = sign in ('in', 'not in')
+    literals = tuple(operand) if takes_list and pd.api.types.is_list_like(operand) else (operand,)
+    if any(pd.api.types.is_list_like(literal) or _other(literal) for literal in literals):
+        raise RuleError(f'Column {column!r}: {sign!r} cannot take {operand!r}.')
+    if sign in ORDERINGS and pd.isna(operand):
+        raise RuleError(f"Column {column!r}: nothing is {sign} a missing value. Use '==' or '!=' with None.")
+    return Test(column, {'==': 'in', '!=': 'not in'}.get(sign, sign), literals)

@@ -1,0 +1,114 @@
+"""What every rule can do, and the rules that are plain logic."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from sdv_prro.columns.values import Values
+from sdv_prro.rules.predicates import ORDERINGS, Predicate, Test
+from sdv_prro.state import saved_as
+
+
+class Rule(ABC):
+    """A statement about each row. `str` gives it in words."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]:
+        """The columns that the rule reads."""
+
+    @abstractmethod
+    def holds(self, values: Values) -> np.ndarray:
+        """Which rows obey the rule."""
+
+    def learn(self, values: Values) -> 'Rule':
+        """The rule, completed with what it takes from the real rows."""
+        return self
+
+    def without_lone_values(self, values: Values) -> 'Rule':
+        """The learned rule, less any value that it took from a single real row."""
+        return self
+
+    def named(self) -> list[tuple[str, Any]]:
+        """The columns and values that the user spelt out, thresholds aside."""
+        return []
+
+
+@saved_as('clause')
+@dataclass(frozen=True)
+class Clause:
+    """If every statement of `when` is true, so is `then`."""
+
+    when: tuple[Predicate, ...]
+    then: Predicate
+
+    @property
+    def predicates(self) -> tuple[Predicate, ...]:
+        """Every statement, `then` last."""
+        return (*self.when, self.then)
+
+    def combine(self, truths: list[np.ndarray]) -> np.ndarray:
+        """The clause's truth, given that of its `predicates`. The arrays may broadcast."""
+        *conditions, holds = truths
+        for condition in conditions:
+            holds = holds | ~condition
+        return holds
+
+
+@saved_as('logic')
+@dataclass(frozen=True)
+class Logic(Rule):
+    """Clauses that all hold."""
+
+    clauses: tuple[Clause, ...]
+    text: str
+
+    @classmethod
+    def if_then(cls, when: list[Predicate], then: list[Predicate], both_ways: bool = False) -> 'Logic':
+        """`then` wherever `when`, and with `both_ways` nowhere else."""
+        clauses = [Clause(tuple(when), result) for result in then]
+        clauses += [Clause(tuple(then), condition) for condition in when if both_ways]
+        condition, result = (' and '.join(map(str, part)) for part in (when, then))
+        text = f'{result} exactly when {condition}' if both_ways else f'if {condition} then {result}'
+        return cls(tuple(clauses), text if when else result)
+
+    @property
+    def predicates(self) -> list[Predicate]:
+        """Every statement, once."""
+        return list(dict.fromkeys(predicate for clause in self.clauses for predicate in clause.predicates))
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(column for predicate in self.predicates for column in predicate.columns))
+
+    def holds(self, values: Values) -> np.ndarray:
+        truth = {predicate: predicate.truth(values) for predicate in self.predicates}
+        return np.all([clause.combine([truth[p] for p in clause.predicates]) for clause in self.clauses], 0)
+
+    def named(self) -> list[tuple[str, Any]]:
+        tests = [p for p in self.predicates if isinstance(p, Test) and p.operator not in ORDERINGS]
+        return [(test.column, literal) for test in tests for literal in test.literals]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+@saved_as('increments')
+@dataclass(frozen=True)
+class Increments(Rule):
+    """A number that is a multiple of `step`, or missing."""
+
+    column: str
+    step: float
+
+    @property
+    def columns(self) -> list[str]:
+        return [self.column]
+
+    def holds(self, values: Values) -> np.ndarray:
+        return ~(values.raw[self.column] % self.step > 0)
+
+    def __str__(self) -> str:
+        return f'{self.column} is a multiple of {self.step}'
