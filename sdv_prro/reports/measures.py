@@ -1,0 +1,85 @@
+"""The measures of a prediction, on the validation rows and on every bootstrap resample at once."""
+
+import numpy as np
+from scipy import sparse
+
+from sdv_prro.reports.models import Prediction
+
+LOWER_IS_BETTER = ('Log Loss', 'RMSE', 'MAE')
+# Resamples are measured in blocks of about this many weights, to bound memory.
+BLOCK_CELLS = 1_000_000
+
+
+class Scorer:
+    """Measures any number of predictions on the same resamples, which makes their differences paired."""
+
+    def __init__(self, answers: np.ndarray, class_count: int, resamples: int, seed: int) -> None:
+        self.answers = answers
+        # A binary target is judged by its class of interest; more classes count equally.
+        self.judged = [1] if class_count == 2 else list(np.unique(answers)) if class_count else []
+        # [rows, 1 + resamples]: how often each row is drawn. The first column is the rows as they are.
+        self.draws = np.ones((len(answers), 1 + resamples), np.uint8)
+        rng = np.random.default_rng(seed)
+        strata = answers if class_count else np.zeros(len(answers))
+        for stratum in np.unique(strata):
+            rows = np.flatnonzero(strata == stratum)
+            for column in range(1, 1 + resamples):
+                self.draws[rows, column] = np.bincount(rng.choice(len(rows), len(rows)), minlength=len(rows))
+
+    def measure(self, prediction: Prediction) -> dict[str, np.ndarray]:
+        """For each measure, its value followed by its value on each resample."""
+        measure = self._classification if self.judged else self._regression
+        step = max(BLOCK_CELLS // len(self.answers), 1)
+        blocks = [
+            measure(prediction, self.draws[:, start : start + step].astype(float))
+            for start in range(0, self.draws.shape[1], step)
+        ]
+        return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+
+    def _classification(self, prediction: Prediction, weights: np.ndarray) -> dict[str, np.ndarray]:
+        per_class = [
+            _one_class(
+                self.answers == label, prediction.choices == label, prediction.scores[:, label], weights
+            )
+            for label in self.judged
+        ]
+        measures = {name: np.mean([one[name] for one in per_class], axis=0) for name in per_class[0]}
+        epsilon = np.finfo(float).eps
+        likelihood = prediction.scores[np.arange(len(weights)), self.answers].clip(epsilon, 1 - epsilon)
+        return measures | {'Log Loss': -np.log(likelihood) @ weights / len(weights)}
+
+    def _regression(self, prediction: Prediction, weights: np.ndarray) -> dict[str, np.ndarray]:
+        errors, centred = prediction.scores - self.answers, self.answers - self.answers.mean()
+        squared, absolute, mean, moment = (
+            [errors**2, abs(errors), centred, centred**2] @ weights / len(weights)
+        )
+        return {'R2': 1 - _ratio(squared, moment - mean**2), 'RMSE': np.sqrt(squared), 'MAE': absolute}
+
+
+def _one_class(
+    actual: np.ndarray, chosen: np.ndarray, scores: np.ndarray, weights: np.ndarray
+) -> dict[str, np.ndarray]:
+    hits, claimed, positives = np.array([actual & chosen, chosen, actual], float) @ weights
+    # Both curves change only at the scores of positive rows, so rows are pooled at and between those.
+    steps = np.unique(-scores[actual])
+    pools = np.searchsorted(steps, -scores, 'left') + np.searchsorted(steps, -scores, 'right')
+
+    def pooled(rows: np.ndarray) -> np.ndarray:
+        shape = (2 * len(steps) + 1, len(rows))
+        return sparse.csr_array((np.ones(rows.sum()), (pools[rows], np.flatnonzero(rows))), shape) @ weights
+
+    found, wrong = pooled(actual)[1::2], pooled(~actual)  # [steps, resamples], [pools, resamples]
+    found_so_far, wrong_so_far = found.cumsum(axis=0), wrong.cumsum(axis=0)[1::2]
+    misordered = (found * (wrong_so_far - wrong[1::2] / 2)).sum(axis=0)
+    return {
+        'Precision': _ratio(hits, claimed),
+        'Recall': hits / positives,
+        'F1': 2 * hits / (claimed + positives),
+        'AUC': 1 - misordered / (positives * (len(weights) - positives)),
+        'Average Precision': (found * _ratio(found_so_far, found_so_far + wrong_so_far)).sum(axis=0)
+        / positives,
+    }
+
+
+def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
+    return np.divide(top, bottom, out=np.zeros_like(top), where=bottom > 0)

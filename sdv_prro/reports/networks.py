@@ -1,0 +1,117 @@
+"""The paper's two neural models: a DNN of three layers of 256, and DeepFM (Guo et al., 2017)."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+HIDDEN = (256, 256, 256)
+EMBEDDING = 8
+BATCH = 256
+MAX_STEPS = 600
+# Checks of the held-out loss without a new best before training stops.
+PATIENCE = 4
+MAX_HELD_OUT = 2000
+# Standardised outliers beyond this would swamp the products in DeepFM.
+CLIP = 8.0
+
+
+class _Network(torch.nn.Module):
+    """A perceptron. Given `fields`, it reads embeddings that it shares with a factorisation machine."""
+
+    def __init__(self, width: int, prior: torch.Tensor, fields: np.ndarray | None, seed: int) -> None:
+        super().__init__()
+        generator = torch.Generator().manual_seed(seed)
+
+        def weights(rows: int, columns: int, scale: float) -> torch.nn.Parameter:
+            return torch.nn.Parameter(torch.randn(rows, columns, generator=generator) * scale)
+
+        self.outputs = len(prior)
+        self.fields = None if fields is None else torch.from_numpy(fields)
+        if fields is not None:
+            self.field_count = int(fields.max()) + 1
+            size = max(EMBEDDING // self.outputs, 2) * self.outputs
+            self.embeddings = weights(width, size, 0.05)
+            self.linear = weights(width, self.outputs, 0.0)
+            width = self.field_count * size
+        sizes = (width, *HIDDEN)
+        self.layers = torch.nn.ParameterList(weights(a, b, a**-0.5) for a, b in pairwise(sizes))
+        self.biases = torch.nn.ParameterList(torch.zeros(size) for size in HIDDEN)
+        self.head = weights(HIDDEN[-1], self.outputs, 0.01)
+        self.prior = torch.nn.Parameter(prior)
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        hidden, shallow = features, self.prior
+        if self.fields is not None:
+            parts = features.T[:, :, None] * self.embeddings[:, None, :]  # [features, rows, size]
+            embedded = parts.new_zeros(self.field_count, *parts.shape[1:]).index_add(0, self.fields, parts)
+            pairs = (embedded.sum(0).square() - embedded.square().sum(0)) / 2  # [rows, size]
+            shallow = shallow + features @ self.linear + pairs.unflatten(1, (self.outputs, -1)).sum(2)
+            hidden = embedded.transpose(0, 1).flatten(1)
+        for layer, bias in zip(self.layers, self.biases):
+            hidden = torch.addmm(bias, hidden, layer).relu()
+        return shallow + hidden @ self.head
+
+
+@dataclass
+class NeuralModel:
+    """Trained with Adam until the loss on a held-out seventh of the rows stops falling."""
+
+    factorised: bool
+    is_classifier: bool
+    random_state: int
+
+    def fit_predict(
+        self, train: np.ndarray, answers: np.ndarray, validation: np.ndarray, fields: np.ndarray
+    ) -> np.ndarray:
+        """Probabilities of the classes 0, 1, ..., or estimates of a standardised number."""
+        features = torch.from_numpy(train).clamp(-CLIP, CLIP)
+        if self.is_classifier:
+            truth = torch.from_numpy(answers)
+            log_counts = truth.bincount().log()
+            prior = log_counts[1:] - log_counts[0]
+        else:
+            truth, prior = torch.from_numpy(answers).float(), torch.zeros(1)
+        network = _Network(train.shape[1], prior, fields if self.factorised else None, self.random_state)
+        self._train(network, features, truth)
+        with torch.no_grad():
+            batches = torch.from_numpy(validation).clamp(-CLIP, CLIP).split(4 * BATCH)
+            scores = torch.cat([self._scores(network, batch) for batch in batches]).double()
+        return (scores.softmax(1) if self.is_classifier else scores).numpy()
+
+    def _scores(self, network: _Network, features: torch.Tensor) -> torch.Tensor:
+        """The first class is the reference, so a binary target has the usual single logit."""
+        output = network(features)
+        return functional.pad(output, (1, 0)) if self.is_classifier else output[:, 0]
+
+    def _train(self, network: _Network, features: torch.Tensor, truth: torch.Tensor) -> None:
+        rng = np.random.default_rng(self.random_state)
+        by_answer = np.lexsort((rng.random(len(truth)), truth.numpy()))
+        stride = max(7, len(truth) // MAX_HELD_OUT)
+        held_out = by_answer[stride // 2 :: stride] if len(truth) >= stride else by_answer[:0]
+        training = np.setdiff1d(by_answer, held_out)
+        held_out = held_out if len(held_out) else training
+        criterion = functional.cross_entropy if self.is_classifier else functional.mse_loss
+
+        def loss(rows: np.ndarray) -> torch.Tensor:
+            return criterion(self._scores(network, features[rows]), truth[rows])
+
+        optimizer = torch.optim.Adam(network.parameters(), lr=2e-3, fused=True)
+        check_every = int(np.clip(len(training) // BATCH, 5, 30))
+        best_loss, best_step, best = np.inf, 0, network.state_dict()
+        for step in range(1, MAX_STEPS + 1):
+            optimizer.zero_grad()
+            loss(rng.choice(training, min(BATCH, len(training)), replace=False)).backward()
+            optimizer.step()
+            if step % check_every:
+                continue
+            with torch.no_grad():
+                current = loss(held_out).item()
+            if current < best_loss:
+                best_loss, best_step = current, step
+                best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+            elif step - best_step >= PATIENCE * check_every:
+                break
+        network.load_state_dict(best)

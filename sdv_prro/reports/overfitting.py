@@ -1,0 +1,104 @@
+"""Does the synthetic data lie closer to the training rows than to real rows that the synthesizer never saw?"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+from scipy.stats import binom, hypergeom
+
+from sdv_prro.errors import InputError
+from sdv_prro.reports.schema import Schema, is_category, row_hashes
+
+# Synthetic rows whose nearest real rows are searched: as many as the budget of cell comparisons allows.
+MIN_PROBES, MAX_PROBES, COMPARISONS = 500, 2000, 1e9
+BLOCK_CELLS = 2_000_000
+# Real rows are refused if, beyond the table's own duplicates, this share of them is training rows.
+MAX_OVERLAP = 0.2
+EXACT_COPIES, CLOSER = 'Exact Copies', 'Closer To Training'
+
+
+def overfitting_details(real: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame) -> pd.DataFrame:
+    """Each share beside what fresh real rows would give. A score falls from 1 as the share exceeds that."""
+    known = row_hashes(real)
+    copies, matches = (np.isin(row_hashes(rows), known).mean() for rows in (synthetic, holdout))
+    closer, probes = _closer_share(real, synthetic, holdout)
+    details = pd.DataFrame(
+        {
+            'Metric': [EXACT_COPIES, CLOSER],
+            'Synthetic': [copies, closer],
+            'Expected': [matches, len(real) / (len(real) + len(holdout))],
+        }
+    )
+    # Chance acts on the synthetic rows and on which real rows were held out.
+    rows = np.round(1 / (1 / np.array([len(synthetic), probes]) + 1 / len(holdout))).clip(1)
+    details['Noise Limit'] = binom.ppf(0.995, rows, details['Expected'].clip(1 / len(holdout))) / rows
+    excess = (details['Synthetic'] - details['Expected']) / (1 - details['Expected'])
+    details['Score'] = 1 - excess.fillna(0).clip(0, 1)
+    return details
+
+
+def closer_to_train(train: Any, synthetic: Any, holdout: Any, metadata: Any = None) -> float:
+    """The share of synthetic rows nearer to a training row than to a holdout row.
+
+    With as many training as holdout rows, 0.5 is ideal and 1 is a copy.
+    """
+    schema = Schema.of(train, metadata, None)
+    tables = {'real': train, 'synthetic': synthetic, 'holdout': holdout}
+    return _closer_share(*(schema.read(table, role) for role, table in tables.items()))[0]
+
+
+def training_overlap(real: pd.DataFrame, unseen: pd.DataFrame, role: str) -> float:
+    """The share of supposedly unseen rows that are training rows. Too high a share is refused.
+
+    A fresh row has a twin among the training rows about as often as a training row has another.
+    """
+    known, hashes = pd.Series(row_hashes(real)), row_hashes(unseen)
+    twins, matches = known.duplicated(keep=False).sum(), np.isin(hashes, known).sum()
+    natural, rate = twins / len(real), matches / len(unseen)
+    by_chance = hypergeom.sf(matches - 1, len(real) + len(unseen), twins + matches, len(unseen))
+    overlap = (rate - natural) / (1 - natural) if by_chance < 1e-5 else 0.0
+    # Where every row has twins the rates tell nothing, but equal counts of every row do.
+    is_same = known.nunique() > 4 and np.array_equal(np.sort(known), np.sort(hashes))
+    if is_same or overlap > MAX_OVERLAP:
+        raise InputError(
+            f'The {role} data repeats the training rows: {rate:.0%} of its rows are in the real data, whose '
+            f'own duplicates explain {natural:.0%}. Set rows aside before fitting, as split_table does.'
+        )
+    return float(overlap)
+
+
+def _closer_share(real: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame) -> tuple[float, int]:
+    """By Gower distance, like SDMetrics' DCROverfittingProtection, which joins every pair of rows as frames.
+
+    A tie says nothing either way, so it counts at the chance rate.
+    """
+    references = len(real) + len(holdout)
+    affordable = np.clip(COMPARISONS / (references * real.shape[1]), MIN_PROBES, MAX_PROBES)
+    picks = np.linspace(0, len(synthetic) - 1, min(len(synthetic), int(affordable))).astype(int)
+    probes = synthetic.iloc[np.argsort(row_hashes(synthetic))[picks]]
+    numbers, categories = _coordinates(pd.concat([real, holdout, probes]), references)
+    gaps = []
+    step = max(BLOCK_CELLS // references, 1)
+    for start in range(references, len(numbers), step):
+        block = slice(start, start + step)
+        distances = cdist(numbers[block], numbers[:references], 'cityblock')
+        for column in categories:
+            distances += column[block, None] != column[:references]
+        gaps.append(distances[:, len(real) :].min(axis=1) - distances[:, : len(real)].min(axis=1))
+    gap = np.concatenate(gaps)
+    return float(np.where(abs(gap) < 1e-12, len(real) / references, gap > 0).mean()), len(gap)
+
+
+def _coordinates(rows: pd.DataFrame, references: int) -> tuple[np.ndarray, list[np.ndarray]]:
+    """Numbers as shares of their real range, and codes for categories and for being missing."""
+    numbers, categories = [np.zeros(len(rows))], []
+    for _, cells in rows.items():
+        real = cells.iloc[:references]
+        if is_category(cells) or real.nunique() < 2:
+            categories.append(pd.factorize(cells)[0].astype(np.int32))
+            continue
+        numbers.append((cells.fillna(real.median()) - real.min()).to_numpy() / (real.max() - real.min()))
+        if cells.hasnans:
+            categories.append(cells.isna().to_numpy())
+    return np.column_stack(numbers), categories

@@ -1,0 +1,164 @@
+"""Bring tables into one plain form, so that no figure depends on dtypes or on the order of rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdv_prro.columns.values import Values, codes, holds_numbers
+from sdv_prro.errors import InputError, nearest
+
+MEASURED_SDTYPES = ('numerical', 'datetime', 'categorical', 'ordinal', 'boolean')
+# With fewer cells, ordinary categories are mostly unique too.
+MIN_CELLS_FOR_IDENTIFIER = 20
+_TRUTH_SPELLINGS = {'True': '1', 'False': '0', '1': 'True', '0': 'False'}
+
+
+@dataclass
+class Schema:
+    """The columns of the real table. Reports measure those that are not keys, PII or identifiers."""
+
+    table_name: str | None
+    # The metadata of every column.
+    columns: dict[str, dict[str, Any]]
+    measured: list[str]
+    # For each column of two truth values, how the other spelling maps to the real table's.
+    respellings: dict[str, dict[str, str]]
+
+    @classmethod
+    def of(cls, real_data: Any, metadata: Any, target: str | None, table_name: str | None = None) -> 'Schema':
+        """Take a `Metadata`, its dict, or None to go by the dtypes."""
+        table_name, table = _table_metadata(metadata, table_name)
+        real = _frame(real_data, 'real', table_name)
+        described = table['columns'] if table else {name: _detect(cells) for name, cells in real.items()}
+        columns = {str(name): dict(column) for name, column in described.items()}
+        _require(real, columns, 'real')
+        if undescribed := [name for name in real if name not in columns]:
+            raise InputError(f'The metadata lacks these columns of the real data: {_listed(undescribed)}.')
+        if target is not None and target not in columns:
+            raise InputError(f'The table has no target column {target!r}.{nearest(target, columns)}')
+
+        keys = set(np.hstack([table.get('primary_key') or [], *table.get('alternate_keys', [])]))
+        measured, respellings = [], {}
+        for name, column in columns.items():
+            if column['sdtype'] == 'ordinal':
+                is_quantity = name != target and holds_numbers(real[name])
+                column['sdtype'] = 'numerical' if is_quantity else 'categorical'
+            if name in keys or column.get('pii') or column['sdtype'] not in MEASURED_SDTYPES:
+                continue
+            if column['sdtype'] in ('categorical', 'boolean'):
+                present = real[name].dropna()
+                labels = set(map(label_text, present.unique()))
+                if name != target and 2 * len(labels) > len(present) >= MIN_CELLS_FOR_IDENTIFIER:
+                    continue
+                if labels <= set(_TRUTH_SPELLINGS):
+                    respellings[name] = {
+                        k: v for k, v in _TRUTH_SPELLINGS.items() if k not in labels and v in labels
+                    }
+            measured.append(name)
+        if target is not None and target not in measured:
+            raise InputError(f'The target {target!r} is a key or PII in the metadata. Change its sdtype.')
+        return cls(table_name, columns, measured, respellings)
+
+    def frame(self, data: Any, role: str) -> pd.DataFrame:
+        """The table as it was given, with text for column names."""
+        frame = _frame(data, role, self.table_name)
+        _require(frame, self.measured, role)
+        return frame
+
+    def read(self, data: Any, role: str) -> pd.DataFrame:
+        """The measured columns: numbers and dates as floats, categories as text or None."""
+        if not self.measured:
+            raise InputError('The table has nothing to measure: every column is a key, PII or an identifier.')
+        values = Values.from_frame(self.frame(data, role)[self.measured], self.columns)
+        plain = {}
+        for name, raw in values.raw.items():
+            if name in values.categories:
+                labels = [self.label(name, label) for label in values.categories[name]]
+                plain[name] = np.array([*labels, None], dtype=object)[codes(raw)]
+            else:
+                # Adding zero turns -0.0 into 0.0, which hashes differently.
+                plain[name] = np.where(np.isfinite(raw), raw + 0.0, np.nan)
+        return pd.DataFrame(plain)
+
+    def label(self, name: str, value: Any) -> str:
+        """A category as `read` writes it."""
+        text = label_text(value)
+        return self.respellings.get(name, {}).get(text, text)
+
+    def is_date(self, name: str) -> bool:
+        """Whether a column's floats are microseconds since 1970."""
+        return self.columns[name]['sdtype'] == 'datetime'
+
+
+def label_text(value: Any) -> str:
+    """The same text for 1, 1.0 and '1'."""
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if is_whole else value)
+
+
+def is_category(cells: pd.Series) -> bool:
+    """Whether a column from `Schema.read` holds categories."""
+    return cells.dtype == object
+
+
+def row_hashes(rows: pd.DataFrame) -> np.ndarray:
+    """Equal for equal rows. Sorting by them gives a shuffled order that the input order cannot change."""
+    return pd.util.hash_pandas_object(rows, index=False).to_numpy()
+
+
+def carried(metadata: Any, name: str) -> Any:
+    """The target or the constraints that a `PRROMetadata`, or its dict, holds."""
+    return metadata.get(name) if isinstance(metadata, Mapping) else getattr(metadata, name, None)
+
+
+def _table_metadata(metadata: Any, table_name: str | None) -> tuple[str | None, Mapping[str, Any]]:
+    if metadata is None:
+        return table_name, {}
+    described = metadata.to_dict() if hasattr(metadata, 'to_dict') else metadata
+    if not isinstance(described, Mapping) or not {'tables', 'columns'} & set(described):
+        raise InputError(f'metadata must be an SDV Metadata or its dict, not a {type(metadata).__name__}.')
+    if 'tables' not in described:
+        return table_name, described
+    table_name = _pick(described['tables'], table_name, 'metadata')
+    return table_name, described['tables'][table_name]
+
+
+def _pick(tables: Mapping[str, Any], table_name: str | None, owner: str) -> str:
+    if table_name in tables:
+        return table_name
+    if len(tables) != 1:
+        raise InputError(f'A report covers one table, but the {owner} has {_listed(tables) or "none"}.')
+    return next(iter(tables))
+
+
+def _frame(data: Any, role: str, table_name: str | None) -> pd.DataFrame:
+    if isinstance(data, Mapping):
+        data = data[_pick(data, table_name, f'{role} data')]
+    if not isinstance(data, pd.DataFrame):
+        raise InputError(
+            f'The {role} data must be a DataFrame or a dict of one, not a {type(data).__name__}.'
+        )
+    if data.empty:
+        raise InputError(f'The {role} data is empty.')
+    frame = data.rename(columns=str)
+    if frame.columns.has_duplicates:
+        raise InputError(f'The {role} data repeats {_listed(frame.columns[frame.columns.duplicated()])}.')
+    return frame
+
+
+def _require(frame: pd.DataFrame, names: Any, role: str) -> None:
+    if missing := [name for name in names if name not in frame]:
+        raise InputError(f'The {role} data lacks these columns: {_listed(missing)}.')
+
+
+def _detect(cells: pd.Series) -> dict[str, str]:
+    if holds_numbers(cells) and not isinstance(cells.dtype, pd.CategoricalDtype):
+        return {'sdtype': 'numerical'}
+    return {'sdtype': 'datetime' if cells.dtype.kind == 'M' else 'categorical'}
+
+
+def _listed(names: Any) -> str:
+    return ', '.join(map(repr, names))
