@@ -30,6 +30,8 @@ _HOMES = {
     'UtilityReport': 'reports.utility_report',
     'RuleReport': 'reports.rule_report',
     'split_table': 'reports.split',
+    'read_table': 'files.read',
+    'write_table': 'files.write',
 }
 
 __all__ = list(_HOMES)
