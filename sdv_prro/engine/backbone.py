@@ -3,6 +3,7 @@
 A row is one token per column, always in the same column order. Tokens count from zero in each column.
 """
 
+import contextlib
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -83,6 +84,17 @@ class Backbone(torch.nn.Module, ABC):
         what the rules permit after that row's earlier cells, never empty. The rule loss is minus the log
         of the probability left on those tokens.
         """
+
+    def fitting(self) -> contextlib.AbstractContextManager[None]:
+        """A context around the whole of training."""
+        return contextlib.nullcontext()
+
+    def prepare_step(self) -> None:
+        """Adjust the gradients before the optimiser uses them."""
+
+    def must_stop(self, out_of_budget: bool) -> bool:
+        """Whether this step is the last, for a backbone that trains in several processes."""
+        return out_of_budget
 
     @abstractmethod
     def start(self, rows: int) -> Cursor:

@@ -43,6 +43,13 @@ def train(
     backbone: Backbone, rows: TrainingRows, budget: Budget, rng: np.random.Generator
 ) -> list[dict[str, float]]:
     """Leave `backbone` at its best held-out loss, and return the losses at each look."""
+    with backbone.fitting():
+        return _train(backbone, rows, budget, rng)
+
+
+def _train(
+    backbone: Backbone, rows: TrainingRows, budget: Budget, rng: np.random.Generator
+) -> list[dict[str, float]]:
     deadline = time.monotonic() + (budget.seconds or math.inf)
     recipe = backbone.recipe(len(rows.tokens))
     order = rng.permutation(len(rows.tokens))
@@ -70,6 +77,7 @@ def train(
             loss = _loss(backbone, rows, batch, budget.rule_loss_weight)
             optimizer.zero_grad()
             loss.backward()
+            backbone.prepare_step()
             optimizer.step()
             recent.append(loss.item())
             if average:
@@ -77,7 +85,7 @@ def train(
                     torch._foreach_lerp_(average, parameters, max(1 - recipe.average_decay, 4 / (step + 3)))
             progress.update()
 
-            out_of_budget = step >= last_step or time.monotonic() >= deadline
+            out_of_budget = backbone.must_stop(step >= last_step or time.monotonic() >= deadline)
             if step % recipe.check_steps and not out_of_budget:
                 continue
             _swap(parameters, average)

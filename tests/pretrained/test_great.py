@@ -1,0 +1,93 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+from be_great import GReaT
+
+from sdv_prro.columns.values import date_numbers
+from sdv_prro.engine.backbone import Field
+from sdv_prro.engine.pretrained.backbone import PretrainedBackbone
+from sdv_prro.engine.pretrained.great import backbone_from_great, great_columns
+from sdv_prro.errors import InputError
+from tests.pretrained.helpers import CPU, distribution, sample
+from tests.tiny_models import tiny_model
+
+DAYS = date_numbers(pd.Series(pd.to_datetime(['2021-01-01', '2021-02-01', '2021-02-28'])))
+FIELDS = [
+    Field('kind', ['red', 'blue']),
+    # No real size is a bin's label, and none falls in the middle bin.
+    Field('size', ['15', '45', '75'], ordered=3, edges=np.array([10.0, 30, 60, 99])),
+    Field('day', ['2021-01-15', '2021-02-15'], ordered=2, edges=DAYS),
+]
+
+
+def fit_great(folder, rows, **settings):
+    rng = np.random.default_rng(0)
+    is_red = rng.random(rows) < 0.5
+    table = pd.DataFrame({
+        'kind': np.where(is_red, 'red', 'blue'),
+        'size': np.where(is_red, rng.integers(20, 30, rows), rng.integers(80, 99, rows)).astype(float),
+        'day': rng.choice(['23/01/2021', '27/02/2021'], rows, p=[0.85, 0.15]),
+    })  # fmt: skip
+    table.loc[0, 'kind'] = 'lone-secret'
+    great = GReaT(tiny_model(folder), str(folder / 'runs'), batch_size=32, save_strategy='no', **settings)
+    great.fit(table)
+    return great
+
+
+@pytest.fixture(scope='module')
+def great(tmp_path_factory):
+    return fit_great(tmp_path_factory.mktemp('great'), 320, epochs=25, learning_rate=1e-2)
+
+
+def test_a_bin_gets_the_mass_of_the_numbers_in_it(great):
+    backbone = backbone_from_great(great, FIELDS, CPU)
+    assert distribution(backbone, [0])[0] > 0.8
+    assert distribution(backbone, [1])[2] > 0.8
+    assert distribution(backbone, [1]).sum() == pytest.approx(1)
+    assert distribution(backbone, [0, 0])[0] == pytest.approx(0.85, abs=0.12)
+    assert [column[0][0] for column in backbone.script.texts] == ['red', '15.0', '15/01/2021']
+
+
+def test_the_users_model_and_random_state_are_left_alone(great):
+    weights, state = (
+        pickle.dumps([w.detach().numpy() for w in great.model.parameters()]),
+        torch.get_rng_state(),
+    )
+    config = great.model.config.to_dict()
+    saved = backbone_from_great(great, FIELDS, CPU).to_state()
+    PretrainedBackbone.from_state(FIELDS, saved)
+    assert weights == pickle.dumps([w.detach().numpy() for w in great.model.parameters()])
+    assert config == great.model.config.to_dict()
+    assert torch.equal(state, torch.get_rng_state())
+    assert b'lone-secret' not in pickle.dumps(saved)
+
+
+@pytest.mark.parametrize('settings', [{'bf16': True, 'use_cpu': True}, {'efficient_finetuning': 'lora'}])
+@pytest.mark.filterwarnings('ignore:fan_in_fan_out')
+def test_object_folder_and_saved_state_agree(tmp_path, settings):
+    great = fit_great(tmp_path, 64, epochs=2, learning_rate=1e-2, **settings)
+    great.save(str(tmp_path / 'saved'))
+    assert great_columns(tmp_path / 'saved') == great_columns(great) == ['kind', 'size', 'day']
+    adopted = backbone_from_great(great, FIELDS, CPU)
+    for other in (
+        backbone_from_great(tmp_path / 'saved', FIELDS, CPU),
+        PretrainedBackbone.from_state(FIELDS, adopted.to_state()),
+    ):
+        np.testing.assert_allclose(distribution(other, [0]), distribution(adopted, [0]), atol=1e-2)
+        assert sample(other, 5).shape == (5, 3)
+
+
+def test_what_is_not_a_fitted_great_is_refused(great, gpt2, tmp_path):
+    for source, message in [
+        (GReaT(gpt2), 'not been fitted'),
+        (gpt2, 'Expected a fitted'),
+        (42, 'Expected a fitted'),
+        (tmp_path, 'not a folder'),
+    ]:
+        with pytest.raises(InputError, match=message):
+            great_columns(source)
+    with pytest.raises(InputError, match="'sise'. Did you mean 'size'"):
+        backbone_from_great(great, [Field('sise', ['1'])], CPU)
