@@ -44,7 +44,11 @@ class TextColumn:
 
     def typed(self, decimal: str | None, date_formats: Sequence[str]) -> pd.Series:
         """The column in its type. `decimal` settles numbers that either mark would fit."""
-        if self.declared_format or (self.values.empty and self.sdtype != 'numerical'):
+        if (
+            self.declared_format
+            or self.sdtype == 'text'
+            or (self.values.empty and self.sdtype != 'numerical')
+        ):
             return self.as_text()
         for read in (
             lambda: self._dates(list(date_formats)),

@@ -11,7 +11,7 @@ _UNIT = r'^(?:[-+]?([$€£¥₹]) ?[-+]?[\d.,]+|[-+]?\d[\d., ]*?( ?[%$€£¥�
 
 
 def plain_signs(text: pd.Series) -> pd.Series:
-    """Write (5), 5- and −5 as -5."""
+    """Write (5), 5- and the typographic minus sign as -5."""
     if not text.str.contains('[(−]|-$').any():
         return text
     signed = text.str.replace('−', '-').str.replace(r'^\((.*\d.*)\)$', r'-\1', regex=True)

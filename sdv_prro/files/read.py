@@ -32,6 +32,7 @@ def read_table(
     date_format: str | Sequence[str] = (),
     missing: str | Sequence[str] = (),
     text: str | Sequence[str] = (),
+    drop: str | Sequence[str] = (),
     columns: Mapping[str, Mapping[str, Any]] | None = None,
 ) -> pd.DataFrame:
     """A typed table. Input that could be read in two ways raises `InputError`, which names the option.
@@ -41,7 +42,9 @@ def read_table(
     """
     path = Path(path)
     suffix = path.suffix.lower()
-    date_format, missing, text = ([x] if isinstance(x, str) else x for x in (date_format, missing, text))
+    date_format, missing, text, drop = (
+        [x] if isinstance(x, str) else x for x in (date_format, missing, text, drop)
+    )
     separator = '\t' if separator in ('tab', r'\t') else separator
     try:
         if not path.exists():
@@ -53,7 +56,7 @@ def read_table(
         if suffix in PARQUET:
             _refuse(sheet=sheet, encoding=encoding, separator=separator, header_row=header_row, text=text)
             _refuse(drop_row=drop_row, decimal=decimal, date_format=date_format, missing=missing)
-            return _read_parquet(path)
+            return _without(_read_parquet(path), drop)
         if suffix in _WORKBOOK:
             _refuse(encoding=encoding, separator=separator)
             cells = text_table(_choose_sheet(path, sheet), header_row, drop_row)
@@ -61,8 +64,8 @@ def read_table(
             _refuse(sheet=sheet)
             rows, separator = text_rows(path, encoding, separator)
             cells = text_table(rows, header_row, drop_row)
-        for name in set(text) - set(cells):
-            raise InputError(f'--text names {name!r}, which is not a column.{nearest(name, cells)}')
+        _require(cells, text, '--text')
+        cells = _without(cells, drop)
         found = {name: TextColumn(cells[name], missing, (columns or {}).get(name, {})) for name in cells}
         if decimal is None and separator is not None:
             decimal = _file_decimal([found[name] for name in found if name not in text], separator)
@@ -80,6 +83,19 @@ def _refuse(**options: Any) -> None:
     for name, value in options.items():
         if value or value == 0:
             raise InputError(f'--{name.replace("_", "-")} does not apply to this kind of file.')
+
+
+def _require(table: pd.DataFrame, names: Sequence[str], flag: str) -> None:
+    for name in names:
+        if name not in table:
+            raise InputError(f'{flag} names {name!r}, which is not a column.{nearest(name, table)}')
+
+
+def _without(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    _require(table, names, '--drop')
+    if set(names) == set(table):
+        raise InputError('--drop leaves no column.')
+    return table.drop(columns=list(names))
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:

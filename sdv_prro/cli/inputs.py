@@ -1,0 +1,85 @@
+"""From files and typed words to tables, metadata and values."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pandas.api.types import infer_dtype
+
+from sdv_prro.errors import InputError, nearest
+from sdv_prro.files.read import read_table
+from sdv_prro.synthesizer.metadata import PRROMetadata
+
+_TRUTH = {'true': True, 'false': False, '1': True, '0': False}
+
+
+def load_table(
+    path: Path, reading: dict[str, Any], metadata_path: Path | None, target: str | None
+) -> tuple[pd.DataFrame, PRROMetadata]:
+    """The table with its metadata, which is detected unless there is a file of it."""
+    if metadata_path is None:
+        table = read_table(path, **reading)
+        name = path.name.split('.')[0] or 'table'
+        return table, PRROMetadata.detect_from_dataframes({name: table}, target=target)
+    metadata = PRROMetadata.load_from_json(metadata_path, 'table')
+    if len(metadata.tables) != 1:
+        raise InputError(f"'{metadata_path}' describes {len(metadata.tables)} tables, but must describe one.")
+    if target is not None:
+        metadata.set_target(target)
+    for name in set(reading.get('drop', ())) & set(columns_of(metadata)):
+        metadata.remove_column(name)
+    metadata.validate()
+    columns = columns_of(metadata)
+    table = read_table(path, **reading, columns=columns)
+    for name in columns:
+        if name not in table:
+            raise InputError(f"The metadata lists {name!r}, which '{path}' lacks.{nearest(name, table)}")
+    if unlisted := [name for name in table if name not in columns]:
+        warnings.warn(f'The metadata does not list {unlisted}, so they are left out.', stacklevel=2)
+    return table.drop(columns=unlisted), metadata
+
+
+def read_like(
+    path: Path, table: pd.DataFrame, metadata: PRROMetadata, reading: dict[str, Any]
+) -> pd.DataFrame:
+    """Another file of the same table, with the same types even if it has only the codes that are numbers."""
+    text = {name: {'sdtype': 'text'} for name in table if infer_dtype(table[name]) == 'string'}
+    other = read_table(path, **reading, columns=columns_of(metadata) | text)
+    return other[[name for name in table if name in other]]
+
+
+def columns_of(metadata: PRROMetadata) -> dict[str, dict[str, Any]]:
+    """The columns of the metadata's one table."""
+    [table] = metadata.tables.values()
+    return table.columns
+
+
+def typed_value(word: str, cells: pd.Series) -> Any:
+    """What was typed, as a value of the column's kind. Nothing at all means missing."""
+    kind = infer_dtype(cells.dropna().tolist()) if cells.dtype.kind == 'O' else cells.dtype.kind
+    try:
+        if not word:
+            return None
+        if kind in ('b', 'boolean'):
+            return _TRUTH[word.lower()]
+        if kind in ('i', 'u', 'f', 'integer', 'floating', 'mixed-integer-float', 'decimal'):
+            return int(word) if word.lstrip('-').isdecimal() else float(word)
+        if kind in ('M', 'date', 'datetime'):
+            return pd.to_datetime(word, format='ISO8601')
+    except (KeyError, ValueError) as error:
+        wanted = {'b': 'true or false', 'M': 'dates such as 2024-12-31', 'd': 'dates such as 2024-12-31'}
+        raise InputError(
+            f'Column {cells.name!r} takes {wanted.get(kind[0], "numbers")}, not {word!r}.'
+        ) from error
+    return word
+
+
+def typed_settings(settings: dict[str, Any], table: pd.DataFrame, target: str | None) -> dict[str, Any]:
+    """The options with lists for what was repeated, and the class of interest in the target's type."""
+    typed = {key: list(value) if isinstance(value, tuple) else value for key, value in settings.items()}
+    if 'positive_class' in typed:
+        if target is None:
+            raise InputError('--positive-class needs --target.')
+        typed['positive_class'] = typed_value(typed['positive_class'], table[target])
+    return typed

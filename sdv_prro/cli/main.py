@@ -1,0 +1,238 @@
+"""The commands and their options. Each imports its work only when it runs, so that help is instant."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from sdv_prro.cli import options
+from sdv_prro.cli.console import progress, run_command
+from sdv_prro.cli.outputs import check_folder, check_output, is_same_file
+
+Options = dict[str, Any]
+
+_DEMO_FOLDER = Path('demo-output')
+_RUN_FILES = ('synthetic.csv', 'report.html', 'model.pkl', 'split.csv')
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """The `sdv-prro` program."""
+    sys.exit(run_command(cli, arguments))
+
+
+@click.group(context_settings={'help_option_names': ['-h', '--help'], 'max_content_width': 110})
+@click.version_option(package_name='sdv-prro')
+def cli() -> None:
+    """Synthetic tables that train good models and never break a business rule.
+
+    Try `sdv-prro demo`, then `sdv-prro run DATA --target COLUMN --output FOLDER`.
+    """
+
+
+@cli.command()
+@click.argument('data', type=options.INPUT)
+@options.output('The folder to write to.')
+@options.target
+@options.metadata
+@options.rows('How many rows to make. Default: as many as DATA has.')
+@click.option(
+    '--holdout',
+    type=click.FloatRange(0, 0.5),
+    default=0.2,
+    metavar='SHARE',
+    help='The share of rows kept from the model to judge it, 0.2 by default. 0 trains on every row.',
+)
+@options.models
+@options.seed
+@options.force
+@options.quiet
+@options.synthesizing
+@options.reading
+def run(
+    data: Path,
+    output: Path,
+    target: str | None,
+    metadata_path: Path | None,
+    force: bool,
+    reading: Options,
+    **choices: Any,
+) -> None:
+    """From a file to synthetic data, a report and a model.
+
+    DATA is a CSV, TSV, Parquet or xlsx file.
+    """
+    keeps_metadata = is_same_file(output / 'metadata.json', metadata_path)
+    names = _RUN_FILES if keeps_metadata else (*_RUN_FILES, 'metadata.json')
+    check_folder(output, names, [data, metadata_path], force)
+    progress(f'Reading {data}')
+    from sdv_prro.cli import inputs, pipeline
+
+    table, metadata = inputs.load_table(data, reading, metadata_path, target)
+    click.echo(pipeline.run(table, metadata, output, write_metadata=not keeps_metadata, **choices))
+
+
+@cli.command()
+@options.output(f'The folder to write to. Default: {_DEMO_FOLDER}.', default=_DEMO_FOLDER)
+@options.rows('How many rows to make. Default: as many as Adult has.')
+@options.seed
+@options.force
+@options.quiet
+@options.synthesizing
+def demo(output: Path, force: bool, **choices: Any) -> None:
+    """Do `run` on the Adult census table, with four rules."""
+    check_folder(output, (*_RUN_FILES, 'metadata.json'), [], force or output == _DEMO_FOLDER)
+    progress('Reading the Adult census table')
+    from sdv_prro import PRROMetadata
+    from sdv_prro.cli import pipeline
+    from sdv_prro.demo import TARGET, adult_rules, load_adult
+
+    table = load_adult()
+    metadata = PRROMetadata.detect_from_dataframes({'adult': table}, target=TARGET)
+    metadata.add_constraints(adult_rules())
+    click.echo(pipeline.run(table, metadata, output, **choices))
+
+
+@cli.command()
+@click.argument('data', type=options.INPUT)
+@options.output('The file to write. Default: metadata.json.', default=Path('metadata.json'))
+@options.target
+@click.option(
+    '--accept-rule',
+    type=click.IntRange(min=1),
+    multiple=True,
+    metavar='N',
+    help='Write the suggested rule of this number into the metadata. Repeatable.',
+)
+@options.force
+@options.quiet
+@options.reading
+def init(
+    data: Path, output: Path, target: str | None, accept_rule: Sequence[int], force: bool, reading: Options
+) -> None:
+    """Detect column types, suggest rules, and write metadata to edit."""
+    check_output(output, [data], force)
+    progress(f'Reading {data}')
+    from sdv_prro.cli import describe, inputs
+
+    table, metadata = inputs.load_table(data, reading, None, target)
+    click.echo(describe.write_metadata(table, metadata, accept_rule, output))
+
+
+@cli.command()
+@click.argument('data', type=options.INPUT)
+@options.output('The model file to write.')
+@options.target
+@options.metadata
+@options.seed
+@options.force
+@options.quiet
+@options.synthesizing
+@options.reading
+def fit(
+    data: Path,
+    output: Path,
+    target: str | None,
+    metadata_path: Path | None,
+    seed: int,
+    force: bool,
+    settings: Options,
+    reading: Options,
+) -> None:
+    """Train a model on every row of DATA."""
+    check_output(output, [data, metadata_path], force)
+    progress(f'Reading {data}')
+    from sdv_prro.cli import inputs, model
+
+    table, metadata = inputs.load_table(data, reading, metadata_path, target)
+    model.fit(table, metadata, settings, seed).save(output)
+    click.echo(f'All {len(table):,} rows trained the model (--seed {seed}).')
+    click.echo(f'Wrote {output}. Keep it as private as the real table.')
+
+
+@cli.command()
+@click.argument('model_path', metavar='MODEL', type=options.INPUT)
+@options.output('The file to write: .csv, .tsv, .parquet or .xlsx.')
+@options.rows('How many rows to make.', required=True)
+@options.pairs(
+    '--condition',
+    '--where',
+    'conditions',
+    metavar='COLUMN=VALUE',
+    help='Give every row this value; none means missing. Repeatable.',
+)
+@options.pairs(
+    '--class-share', 'class_shares', metavar='CLASS=SHARE', help="A class's share of the rows. Repeatable."
+)
+@options.seed
+@options.force
+@options.quiet
+def sample(
+    model_path: Path,
+    output: Path,
+    rows: int,
+    conditions: Sequence[str],
+    class_shares: Sequence[str],
+    seed: int,
+    force: bool,
+) -> None:
+    """Make synthetic rows from a saved model.
+
+    MODEL is a pickle: use only one from a source that you trust.
+    """
+    check_output(output, [model_path], force)
+    from sdv_prro.files.write import output_format, write_table
+
+    output_format(output, rows)
+    progress(f'Loading {model_path}')
+    from sdv_prro.cli import model
+
+    write_table(model.sample(model.load(model_path), rows, seed, conditions, class_shares), output)
+    click.echo(f'Wrote {rows:,} synthetic rows to {output} (--seed {seed}).')
+
+
+@cli.command()
+@click.argument('real', type=options.INPUT)
+@click.argument('synthetic', type=options.INPUT)
+@options.output('The page to write. Default: report.html.', default=Path('report.html'))
+@click.option('--holdout', type=options.INPUT, help='A file of real rows that the synthesizer never saw.')
+@click.option('--split', type=options.INPUT, help='Instead, the split.csv that `run` wrote for REAL.')
+@options.target
+@options.metadata
+@options.models
+@options.force
+@options.quiet
+@options.task
+@options.reading
+def report(
+    real: Path,
+    synthetic: Path,
+    output: Path,
+    holdout: Path | None,
+    split: Path | None,
+    target: str | None,
+    metadata_path: Path | None,
+    models: str,
+    force: bool,
+    settings: Options,
+    reading: Options,
+) -> None:
+    """Judge any synthesizer's output against its training rows."""
+    if holdout and split:
+        raise click.UsageError('Give --holdout or --split, not both.')
+    check_output(output, [real, synthetic, holdout, split, metadata_path], force)
+    progress(f'Reading {real} and {synthetic}')
+    from sdv_prro.cli import inputs, judge
+
+    train, metadata = inputs.load_table(real, reading, metadata_path, target)
+    made = inputs.read_like(synthetic, train, metadata, {'decimal': '.'})
+    unseen = inputs.read_like(holdout, train, metadata, reading) if holdout else train.iloc[:0]
+    if split:
+        train, unseen = judge.read_split(split, train)
+    if metadata.target and unseen.empty:
+        raise click.UsageError(
+            'To judge a target, give real rows that were not trained on: --holdout or --split.'
+        )
+    click.echo(judge.write_report(train, made, unseen, metadata, settings, models, output))
+    click.echo(f'\nWrote {output}. It shows no real row.')
