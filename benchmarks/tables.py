@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sdv.metadata import Metadata
+
+from sdv_prro import split_table
 
 BASELINE = [
     'abalone',
@@ -51,13 +52,9 @@ class Table:
     task: str
 
     def split(self, seed: int = 0) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
-        """Shuffled training, holdout and validation rows: 40/40/20, stratified on a class target."""
-        rows = self.data.sample(frac=1, random_state=seed)
-        strata = np.zeros(len(rows)) if self.task == 'regression' else rows[self.target]
-        groups = rows.groupby(strata, dropna=False)
-        position = (groups.cumcount() + 0.5) / groups[self.target].transform('size')
-        part = np.digitize(position, [0.4, 0.8])
-        train, holdout, validation = (rows[part == i].reset_index(drop=True) for i in range(3))
+        """Shuffled training, holdout and validation rows: 40/40/20, stratified on the target."""
+        parts = split_table(self.data, self.target, random_state=seed)
+        train, holdout, validation = (part.reset_index(drop=True) for part in parts)
         return train, holdout, validation
 
 
