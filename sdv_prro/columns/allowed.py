@@ -15,7 +15,7 @@ class Allowed:
     present: np.ndarray
     # [patterns]: whether the cell may be missing.
     missing: np.ndarray
-    # The ends of the intervals, [patterns, intervals] or [1, intervals]; None for categories.
+    # The ends of the intervals, [patterns, intervals] or, rising, [1, intervals]; None for categories.
     low: np.ndarray | None = None
     high: np.ndarray | None = None
 
@@ -31,6 +31,17 @@ class Allowed:
             raise TypeError('Only intervals have ends.')
         ends = (np.broadcast_to(end, self.present.shape)[self.index] for end in (self.low, self.high))
         return self.present[self.index], next(ends), next(ends)
+
+    def near(self, lowest: np.ndarray, highest: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """`per_row`, less most of the shared intervals that lie outside each row's own bounds."""
+        if self.low is None or self.high is None or len(self.low) > 1 or len(self.index) == 1:
+            return self.per_row()
+        first = np.searchsorted(self.high[0], lowest)
+        width = (np.searchsorted(self.low[0], highest, side='right') - first).max(initial=1)
+        window = first[:, None] + np.arange(width)
+        inside = np.minimum(window, self.low.shape[1] - 1)
+        present = self.present[self.index[:, None], inside] & (window == inside)
+        return present, self.low[0, inside], self.high[0, inside]
 
     def with_ends(self, low: np.ndarray, high: np.ndarray) -> 'Allowed':
         """The same choices with other ends, given for each row."""

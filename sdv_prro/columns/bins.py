@@ -81,13 +81,13 @@ class Bins:
             bounds = self.shares[self.starts]
             values = self._quantile(bounds[bins] + position * np.diff(bounds)[bins])
         else:
-            present, low, high = allowed.per_row()
+            lowest, highest = self._ends(bins)
+            present, low, high = allowed.near(lowest, highest)
             first, last, shares = self._overlap(low, high, bins[:, None])
             running = np.cumsum(shares * present, axis=1)
             chosen = (running <= rng.random((len(bins), 1)) * running[:, -1:]).sum(axis=1)
             pick = np.arange(len(bins)), np.minimum(chosen, present.shape[1] - 1)
             inside = self._quantile(first[pick] + position * np.maximum(last[pick] - first[pick], 0))
-            lowest, highest = self._ends(bins)
             values = np.clip(inside, np.maximum(low[pick], lowest), np.minimum(high[pick], highest))
         return np.where(tokens < self.count, values, np.nan)
 

@@ -170,7 +170,9 @@ def _date_literal(name: str, literal: Any, text_format: str | None) -> float:
     if pd.isna(literal):
         return np.nan
     if not isinstance(literal, datetime.date | np.datetime64):
-        readings = (pd.to_datetime(str(literal), format=f, errors='coerce') for f in (text_format, 'ISO8601') if f)
+        readings = (
+            pd.to_datetime(str(literal), format=f, errors='coerce') for f in (text_format, 'ISO8601') if f
+        )
         date = next((reading for reading in readings if not pd.isna(reading)), None)
         if date is None:
             raise InputError(f"Column {name!r} takes dates such as '2024-12-31', not {literal!r}.")

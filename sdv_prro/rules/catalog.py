@@ -122,7 +122,9 @@ def rule_from_dict(constraint: Mapping[str, Any]) -> Rule:
     if name not in RULE_BUILDERS:
         raise RuleError(f'Unknown constraint class {name!r}.{nearest(name, RULE_BUILDERS)}')
     try:
-        parameters = {key: value for key, value in dict(constraint['parameters']).items() if key != 'table_name'}
+        parameters = {
+            key: value for key, value in dict(constraint['parameters']).items() if key != 'table_name'
+        }
         dates = parameters.pop('date_parts', None) or {}
         inspect.signature(RULE_BUILDERS[name]).bind(**parameters)
     except (TypeError, ValueError) as error:

@@ -59,7 +59,9 @@ class Combinations(Rule):
         common = np.ones(len(self.learned), bool)
         for name in self.names:
             cells = pd.Series(values.raw[name]).dropna()
-            common &= ~np.isin(self.encoded(name, values)[len(self.given) :], cells.drop_duplicates(keep=False))
+            common &= ~np.isin(
+                self.encoded(name, values)[len(self.given) :], cells.drop_duplicates(keep=False)
+            )
         return replace(self, learned=tuple(row for row, keep in zip(self.learned, common) if keep))
 
     def named(self) -> list[tuple[str, Any]]:

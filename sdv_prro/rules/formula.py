@@ -96,7 +96,9 @@ class Arithmetic(Rule):
     def operand_bounds(self, name: str, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """Bounds on one operand, given the result and the other operands; NaN where none is known."""
         actual = values.raw[self.column]
-        if expression.names(self.tree).count(name) > 1 or (self.tolerance >= 1 and self.column not in values.dates):
+        if expression.names(self.tree).count(name) > 1 or (
+            self.tolerance >= 1 and self.column not in values.dates
+        ):
             return actual * np.nan, actual * np.nan
         reach = self.tolerance * self.scale(values, actual)
         reach = reach if self.column in values.dates else reach / (1 - self.tolerance)

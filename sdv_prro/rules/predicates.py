@@ -120,7 +120,9 @@ def parse_predicates(statement: Any, part: str) -> list[Predicate]:
     predicates = []
     for column, test in statement.items():
         if not isinstance(test, Mapping) or set(test) == {'column'}:
-            test = {'in' if pd.api.types.is_list_like(test, allow_sets=True) and not _other(test) else '==': test}
+            test = {
+                'in' if pd.api.types.is_list_like(test, allow_sets=True) and not _other(test) else '==': test
+            }
         if not test:
             raise RuleError(f"'{part}' says nothing about column {column!r}.")
         predicates += [_predicate(str(column), sign, operand) for sign, operand in test.items()]

@@ -47,7 +47,9 @@ class SplitDate(Rule):
             read = [(_part_number(label), label) for label in labels[np.argsort(counts, kind='stable')]]
             spellings[part] = {int(number): label for number, label in read if not np.isnan(number)}
         if len(values) and np.isnan(self.date(values)).all():
-            raise RuleError(f'No real row has a date in {", ".join(self.parts)}, read as year, month and day.')
+            raise RuleError(
+                f'No real row has a date in {", ".join(self.parts)}, read as year, month and day.'
+            )
         return replace(self, spellings=spellings)
 
     def holds(self, values: Values) -> np.ndarray:
