@@ -48,12 +48,12 @@ def text_rows(path: Path, encoding: str | None, separator: str | None) -> tuple[
 
 
 def _split(text: str, separator: str) -> Iterator[list[str]]:
-    # io.StringIO would hold four bytes a character.
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), 'utf-8')
-    # Padding after a closing quote would fail the strict reader, which is what catches an unclosed one.
-    padding = re.compile(f'(?<!")" +(?={re.escape(separator)}|$)')
-    unpadded = (padding.sub('"', line) if '" ' in line else line for line in lines)
-    reader = csv.reader(unpadded, delimiter=separator, skipinitialspace=True, strict=True)
+    if '" ' in text:
+        # Padding after a closing quote would fail the strict reader, which is what catches an unclosed one.
+        edge = f'[{re.escape(separator)}\\r\\n]'
+        text = re.sub(f'((?:^|{edge}) *"(?:[^"]|"")*+") *(?={edge}|$)', r'\1', text)
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), 'utf-8')  # StringIO holds four bytes a character.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     complete = 0
     try:
         for row in reader:
