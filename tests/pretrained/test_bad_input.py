@@ -65,7 +65,7 @@ def test_an_encoder_that_loads_as_a_decoder_is_refused(tmp_path):
 
 def test_a_short_context_names_the_longest_column(tmp_path):
     fields = [Field('age', ['1', '2']), Field('essay', ['short', 'word ' * 40])]
-    with pytest.raises(LimitError, match="holds 32.*'essay'"):
+    with pytest.raises(LimitError, match=r"holds 32.*'essay'"):
         create(tiny_model(tmp_path, context=32), fields)
 
 

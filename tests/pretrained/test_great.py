@@ -23,7 +23,7 @@ FIELDS = [
 ]
 
 
-def fit_great(folder, rows, **settings):
+def fit_great(folder, family, rows, **settings):
     rng = np.random.default_rng(0)
     is_red = rng.random(rows) < 0.5
     table = pd.DataFrame({
@@ -32,14 +32,14 @@ def fit_great(folder, rows, **settings):
         'day': rng.choice(['23/01/2021', '27/02/2021'], rows, p=[0.85, 0.15]),
     })  # fmt: skip
     table.loc[0, 'kind'] = 'lone-secret'
-    great = GReaT(tiny_model(folder), str(folder / 'runs'), batch_size=32, save_strategy='no', **settings)
+    great = GReaT(tiny_model(folder, family), str(folder / 'runs'), batch_size=32, save_strategy='no', **settings)
     great.fit(table)
     return great
 
 
 @pytest.fixture(scope='module')
 def great(tmp_path_factory):
-    return fit_great(tmp_path_factory.mktemp('great'), 320, epochs=25, learning_rate=1e-2)
+    return fit_great(tmp_path_factory.mktemp('great'), 'llama', 320, epochs=25, learning_rate=1e-2)
 
 
 def test_a_bin_gets_the_mass_of_the_numbers_in_it(great):
@@ -68,7 +68,7 @@ def test_the_users_model_and_random_state_are_left_alone(great):
 @pytest.mark.parametrize('settings', [{'bf16': True, 'use_cpu': True}, {'efficient_finetuning': 'lora'}])
 @pytest.mark.filterwarnings('ignore:fan_in_fan_out')
 def test_object_folder_and_saved_state_agree(tmp_path, settings):
-    great = fit_great(tmp_path, 64, epochs=2, learning_rate=1e-2, **settings)
+    great = fit_great(tmp_path, 'gpt2', 64, epochs=2, learning_rate=1e-2, **settings)
     great.save(str(tmp_path / 'saved'))
     assert great_columns(tmp_path / 'saved') == great_columns(great) == ['kind', 'size', 'day']
     adopted = backbone_from_great(great, FIELDS, CPU)
@@ -89,5 +89,5 @@ def test_what_is_not_a_fitted_great_is_refused(great, gpt2, tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             great_columns(source)
-    with pytest.raises(InputError, match="'sise'. Did you mean 'size'"):
+    with pytest.raises(InputError, match=r"'sise'\. Did you mean 'size'"):
         backbone_from_great(great, [Field('sise', ['1'])], CPU)

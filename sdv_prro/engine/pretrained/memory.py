@@ -8,9 +8,9 @@ from sdv_prro.errors import LimitError
 # PyTorch raises a plain RuntimeError on the CPU and on Apple GPUs.
 SIGNS = ('out of memory', "can't allocate memory", 'not enough memory')
 ADVICE = {
-    'batch_rows': "while training. Lower backbone_options['batch_rows'], set backbone_options['lora'] to True,",
-    'sample_rows': "while reading or writing rows. Lower backbone_options['sample_rows']",
-    'model': "while loading. Use device='cpu'",
+    'batch_rows': "while training. In backbone_options, lower 'batch_rows' or set 'lora' to True,",
+    'sample_rows': "while reading or writing rows. In backbone_options, lower 'sample_rows',",
+    'model': "while loading. Use device='cpu',",
 }
 
 
