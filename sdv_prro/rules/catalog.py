@@ -6,6 +6,7 @@ import numbers
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import RuleError, nearest
@@ -33,7 +34,8 @@ def combination_rows(column_names: Any, combinations: Any) -> tuple[tuple[Any, .
         combinations = combinations[list(names)].itertuples(index=False, name=None)
     rows = list(combinations) if pd.api.types.is_list_like(combinations) else [combinations]
     for row in rows:
-        if not isinstance(row, list | tuple) or len(row) != len(names):
+        is_row = isinstance(row, list | tuple | np.ndarray) and not any(map(pd.api.types.is_list_like, row))
+        if not is_row or len(row) != len(names):
             raise RuleError(f'Each combination needs one value for each of {list(names)}, unlike {row!r}.')
     return tuple(map(tuple, rows))
 
@@ -69,8 +71,14 @@ def _formula(column_name: str, expression: str, tolerance: float = 0) -> Rule:
     return rule
 
 
-def _date_parts(year: str, month: str, day: str, name: str | None = None) -> Rule:
-    parts = _names([year, month, day])
+def _date_parts(year: str, month: str, day: str, name: str | None = None) -> SplitDate:
+    parts = tuple(map(str, (year, month, day)))
+    if len(set(parts)) < 3 or any(x is None or pd.api.types.is_list_like(x) for x in (year, month, day)):
+        raise RuleError(f"'year', 'month' and 'day' must be three different columns, not {parts}.")
+    if not isinstance(name, str | None) or name in parts:
+        raise RuleError(
+            f"The 'name' of a split date must be text, and not one of its parts, unlike {name!r}."
+        )
     return SplitDate(name or default_date_name(list(parts)), parts)
 
 
@@ -119,18 +127,19 @@ def rule_from_dict(constraint: Mapping[str, Any]) -> Rule:
     if not isinstance(constraint, Mapping) or set(constraint) != {'class_name', 'parameters'}:
         raise RuleError(f"A constraint needs the keys 'class_name' and 'parameters', unlike {constraint!r}.")
     name = constraint['class_name']
-    if name not in RULE_BUILDERS:
+    if not isinstance(name, str) or name not in RULE_BUILDERS:
         raise RuleError(f'Unknown constraint class {name!r}.{nearest(name, RULE_BUILDERS)}')
     try:
         parameters = {
             key: value for key, value in dict(constraint['parameters']).items() if key != 'table_name'
         }
-        dates = parameters.pop('date_parts', None) or {}
+        dates = dict(parameters.pop('date_parts', None) or {})
+        split_dates = [_date_parts(*parts, date) for date, parts in dates.items()]
         inspect.signature(RULE_BUILDERS[name]).bind(**parameters)
     except (TypeError, ValueError) as error:
         raise RuleError(f'The parameters of {name} are wrong: {error}.') from error
     rule = RULE_BUILDERS[name](**parameters)
-    return _on_dates(rule, [SplitDate(date, tuple(parts)) for date, parts in dates.items()])
+    return _on_dates(rule, split_dates)
 
 
 def rules_from_dicts(constraints: Iterable[Mapping[str, Any]]) -> list[Rule]:

@@ -93,6 +93,13 @@ class Arithmetic(Rule):
         residual[np.abs(difference) <= self.slack(values, expected)] = 0
         return np.where(np.isinf(expected), np.nan, residual)
 
+    def result(self, values: Values, residual: np.ndarray) -> np.ndarray:
+        """The inverse of `residual`: the column's value, rounded to its precision inside the bounds."""
+        expected, grid, (low, high) = self.expected(values), self._grid(values), self.bounds(values)
+        with np.errstate(invalid='ignore'):
+            rounded = grid.snap(expected + residual * self.scale(values, expected))
+        return np.clip(rounded, grid.above(low), grid.below(high))
+
     def operand_bounds(self, name: str, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """Bounds on one operand, given the result and the other operands; NaN where none is known."""
         actual = values.raw[self.column]

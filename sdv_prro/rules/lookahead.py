@@ -1,5 +1,6 @@
 """The values that a column may take such that the rest of its row can still obey every rule."""
 
+import itertools
 from collections.abc import Hashable, Mapping
 
 import numpy as np
@@ -107,7 +108,7 @@ class LookAhead:
             return self.domains[name].allowed(*self.network.feasible(name, evidence, len(values)))
 
         pieces = []
-        for position, (start, end) in enumerate(zip(ends[:-1], ends[1:], strict=True)):
+        for position, (start, end) in enumerate(itertools.pairwise(ends)):
             lowest, highest = grid.above(start, position % 2 == 0), grid.below(end, position % 2 == 0)
             pieces.append(ask(lowest).within(lowest, highest).per_row())
         present, low, high = (np.concatenate(part, axis=1) for part in zip(*pieces))

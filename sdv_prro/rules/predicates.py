@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import Values, date_numbers
+from sdv_prro.columns.values import Values
 from sdv_prro.errors import InputError, RuleError, nearest
 from sdv_prro.state import saved_as
 
@@ -66,9 +66,11 @@ class Test:
     def _threshold(self, values: Values) -> float:
         if self.column not in values.categories:
             return values.encode(self.column, self.literals)[0]
-        if isinstance(next(iter(values.categories[self.column]), None), pd.Timestamp):
-            return date_numbers(pd.Series(pd.to_datetime(self.literals)))[0]
-        return Values({}).encode(self.column, self.literals)[0]
+        labels = values.categories[self.column]
+        if not len(labels):
+            return np.nan
+        dates: dict[str, str | None] = {self.column: None} if isinstance(labels[0], pd.Timestamp) else {}
+        return Values({}, dates=dates).encode(self.column, self.literals)[0]
 
     def __str__(self) -> str:
         if len(self.literals) != 1:

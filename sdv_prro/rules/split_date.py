@@ -21,7 +21,7 @@ _MONTHS = (
 
 def default_date_name(parts: list[str]) -> str:
     """What the parts' names begin with, such as 'arrival' for 'arrival_year', or else 'date'."""
-    prefix = os.path.commonprefix(parts).rstrip('_-. ')
+    prefix = os.path.commonprefix(parts).rstrip('_-. ')  # noqa: RUF071 (these are not paths)
     return prefix if len(prefix) > 1 and prefix not in parts else 'date'
 
 
@@ -103,12 +103,16 @@ class OnDates(Rule):
         return list(dict.fromkeys(part for name in self.rule.columns for part in parts.get(name, [name])))
 
     def learn(self, values: Values) -> Rule:
-        return replace(self, rule=self.rule.learn(self._joined(values)))
+        return replace(self, rule=self.rule.learn(self.joined(values)))
+
+    def named(self) -> list[tuple[str, Any]]:
+        return [(name, value) for name, value in self.rule.named() if name in self.columns]
 
     def holds(self, values: Values) -> np.ndarray:
-        return self.rule.holds(self._joined(values))
+        return self.rule.holds(self.joined(values))
 
-    def _joined(self, values: Values) -> Values:
+    def joined(self, values: Values) -> Values:
+        """The table with each date as one more column."""
         for date in self.dates:
             values = values if date.name in values.raw else date.joined(values)
         return values
