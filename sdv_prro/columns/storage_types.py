@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,7 @@ _OBJECT_TYPES = {
     'boolean': bool,
     'decimal': lambda number: decimal.Decimal(repr(number)),
     'date': pd.Timestamp.date,
+    'datetime': pd.Timestamp.to_pydatetime,
 }
 
 
@@ -74,6 +76,9 @@ class StorageType:
             return self.cast(self.categories[1].restore(raw))
         if self.is_date:
             return self.cast(self._dates(raw))
+        if self.cells == 'string':
+            spell = functools.partial(np.format_float_positional, trim='-')
+            return self.cast(pd.Series(raw).map(spell, na_action='ignore'))
         return self.cast(self._objects(pd.Series(raw)))
 
     def cast(self, cells: pd.Series) -> pd.Series:

@@ -122,7 +122,7 @@ def holds_numbers(cells: pd.Series) -> bool:
 def numbers(cells: pd.Series) -> np.ndarray:
     """A column of numbers, however it is stored."""
     try:
-        quantities = cells.astype(object) if isinstance(cells.dtype, pd.CategoricalDtype) else cells
+        quantities = cells.astype(object) if cells.dtype.kind == 'O' else cells
         plain = pd.to_numeric(quantities).to_numpy(dtype=float, na_value=np.nan)
     except (ValueError, TypeError) as error:
         raise InputError(f'Column {cells.name!r} takes numbers: {error}') from error
@@ -144,11 +144,23 @@ def parse_dates(cells: pd.Series, text_format: str | None) -> pd.Series:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter('ignore', FutureWarning)
-            dates = pd.to_datetime(cells.astype(object), format=text_format)
+            try:
+                dates = pd.to_datetime(cells.astype(object), format=text_format)
+            except pd.errors.OutOfBoundsDatetime:
+                dates = _far_dates(cells.astype(object), text_format)
         # Offsets that differ from cell to cell fit no dtype but UTC.
         return dates if dates.dtype.kind == 'M' else pd.to_datetime(dates, utc=True)
     except (ValueError, TypeError) as error:
         raise InputError(f'Column {cells.name!r} takes dates: {str(error).splitlines()[0]}') from error
+
+
+def _far_dates(cells: pd.Series, text_format: str | None) -> pd.Series:
+    """Read dates such as 9999-12-31, which pandas' parser cannot hold in nanoseconds."""
+    distinct = {
+        cell: datetime.datetime.strptime(cell, text_format) if text_format and isinstance(cell, str) else cell
+        for cell in cells.dropna().unique()
+    }
+    return cells.map(pd.Series(distinct, dtype='datetime64[us]'))
 
 
 def date_numbers(dates: pd.Series) -> np.ndarray:

@@ -147,6 +147,12 @@ class _BinTokenizer(ColumnTokenizer, abc.ABC):
             raise InputError(f'num_bins must be a whole number of 2 or more, not {num_bins!r}.')
         self.num_bins = int(num_bins)
 
+    def _fit(self, cells: pd.Series) -> None:
+        super()._fit(cells)
+        if self.protect_rare_values and self._storage.categories:
+            counts = cells.value_counts()
+            self._storage.forget_categories(lambda label: counts[label] != 1)
+
 
 class NumericalTokenizer(_BinTokenizer, abc.ABC):
     """About `num_bins` quantile bins, with one for each frequent value. Values are drawn inside their bin.
