@@ -26,7 +26,7 @@ def text_table(rows: Iterable[list[str]], header_row: int | None, drop_rows: Col
     filled = (
         (number, row)
         for number, row in enumerate(rows, 1)
-        if number not in drop_rows and ''.join(row).strip()
+        if number not in drop_rows and ''.join(row).replace('-', '').strip()  # Dashes alone are a ruled line.
     )
     header, body = _split_header(filled, header_row)
     chunks, numbers = [], []

@@ -50,6 +50,7 @@ SPELLINGS = {
     'Windows line ends': CSV.replace('\n', '\r\n'),
     'old Mac line ends': CSV.replace('\n', '\r'),
     'empty rows': '\n' + CSV.replace('\n', '\n\n', 2) + ' \n,,,,,\n',
+    'a row of dashes': CSV.replace('\n', '\n,,-,-,,\n', 1),
     'padded cells': CLEAN.to_csv(index=False, sep=';').replace(';', ' ; '),
     'padded quotes': CLEAN.to_csv(index=False, sep=';', quoting=1).replace(';', ' ; '),
     'trailing separator': CSV.replace('\n', ',\n'),

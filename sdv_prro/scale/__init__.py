@@ -1,0 +1,1 @@
+"""Tables larger than memory: fitting from partitions, and sampling to shards."""

@@ -1,0 +1,174 @@
+"""Sample any number of rows to a folder of Parquet shards, in bounded memory."""
+
+import os
+import pickle
+import shutil
+import threading
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from tqdm.auto import tqdm
+
+from sdv_prro.atomic import atomic_path
+from sdv_prro.errors import InputError, LimitError
+from sdv_prro.scale import manifest
+
+SHARD_ROWS = 250_000
+MOST_SHARDS = 100_000
+PROBE_ROWS = 1000
+_TYPES_OF_EMPTY_COLUMNS = {'boolean': pa.bool_(), 'numerical': pa.float64()}
+# SDV's generators of keys and fake values swap the global random state, so threads must take turns.
+_SAMPLING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Shard:
+    path: Path
+    first_row: int
+    rows: int
+    seed: int
+
+    def is_written(self) -> bool:
+        try:
+            return bool(pq.read_metadata(self.path).num_rows == self.rows)
+        except (FileNotFoundError, pa.ArrowInvalid):
+            return False
+
+
+def sample_to_parquet(
+    synthesizer: Any,
+    num_rows: int,
+    folder: str | os.PathLike[str],
+    *,
+    shard_rows: int = SHARD_ROWS,
+    random_state: int | None = None,
+    class_shares: Mapping[Any, float] | None = None,
+    client: Any = None,
+) -> list[Path]:
+    """Write `num_rows` rows as `part-00000.parquet` and so on, and return those files' paths.
+
+    Calling it again with the same model and settings writes only the shards that are missing.
+
+    Args:
+        synthesizer: A fitted `PRROSynthesizer`. Its own random state is neither used nor changed.
+        num_rows: The rows in all shards together.
+        folder: New, empty, or left by an earlier call.
+        shard_rows: The rows in a shard, which is what each worker holds in memory.
+        random_state: By default the earlier call's, or else 0.
+        class_shares: As for `sample`. They hold in each shard.
+        client: A `distributed.Client`, whose workers must see `folder` under the same path.
+    """
+    folder = Path(folder).resolve()
+    if random_state is None:
+        random_state = manifest.recorded_seed(folder) or 0
+    shards = _plan(folder, num_rows, shard_rows, random_state)
+    shares = None if class_shares is None else dict(class_shares)
+    # The same rows from one seed show the same model, however it was saved, loaded or used since.
+    probe = synthesizer.sample_shard(0, min(PROBE_ROWS, num_rows), 0, shares)
+    schema = _schema(probe, synthesizer.get_metadata())
+    settings = {
+        'num_rows': int(num_rows),
+        'shard_rows': int(shard_rows),
+        'random_state': int(random_state),
+        'class_shares': shares and {str(label): float(share) for label, share in shares.items()},
+        'model': manifest.fingerprint(probe, synthesizer.get_constraints()),
+    }
+    manifest.claim(folder, settings)
+
+    missing = [shard for shard in shards if not shard.is_written()]
+    if client is None:
+        written = (_write(shard, synthesizer, shares, schema) for shard in missing)
+    else:
+        written = _write_on_cluster(client, missing, synthesizer, shares, schema)
+    done = num_rows - sum(shard.rows for shard in missing)
+    with tqdm(
+        desc='Sampling', total=num_rows, initial=done, unit='row', disable=not synthesizer.verbose
+    ) as bar:
+        for shard in written:
+            if not shard.is_written():
+                raise InputError(f"The workers' '{folder}' is not this machine's. Name a shared folder.")
+            bar.update(shard.rows)
+    for left_by_a_killed_process in folder.glob('.partial-*'):
+        shutil.rmtree(left_by_a_killed_process)
+    return [shard.path for shard in shards]
+
+
+def _plan(folder: Path, num_rows: int, shard_rows: int, seed: int) -> list[_Shard]:
+    for name, value, least in [
+        ('num_rows', num_rows, 1),
+        ('shard_rows', shard_rows, 1),
+        ('random_state', seed, 0),
+    ]:
+        if not isinstance(value, Integral) or value < least:
+            raise InputError(f'{name} must be a whole number of at least {least}, not {value!r}.')
+    starts = range(0, num_rows, shard_rows)
+    if len(starts) > MOST_SHARDS:
+        raise LimitError(
+            f'That is {len(starts):,} shards, and the limit is {MOST_SHARDS:,}. Make them larger.'
+        )
+    # Seeds count up from a scrambled start: drawn at random, two of many shards could get the same one.
+    first_seed = int(np.random.SeedSequence(seed).generate_state(1)[0])
+    return [
+        _Shard(
+            folder / f'part-{i:05}.parquet',
+            start,
+            min(shard_rows, num_rows - start),
+            (first_seed + i) % 2**32,
+        )
+        for i, start in enumerate(starts)
+    ]
+
+
+def _schema(probe: pd.DataFrame, metadata: Any) -> pa.Schema:
+    """One schema for every shard, also for one in which a column is all missing."""
+    [described] = metadata.tables.values()
+    probe = probe.rename(columns=str)
+    mixed = [name for name in probe if pd.api.types.infer_dtype(probe[name]) in ('mixed', 'mixed-integer')]
+    schema = pa.Schema.from_pandas(probe.assign(**{name: '' for name in mixed}), preserve_index=False)
+    for position, field in enumerate(schema):
+        if pa.types.is_null(field.type):
+            known = _TYPES_OF_EMPTY_COLUMNS.get(described.columns[field.name]['sdtype'], pa.string())
+            schema = schema.set(position, field.with_type(known))
+        elif pa.types.is_decimal(field.type):
+            schema = schema.set(position, field.with_type(pa.decimal128(38, field.type.scale)))
+    return schema
+
+
+def _write(shard: _Shard, synthesizer: Any, shares: dict[Any, float] | None, schema: pa.Schema) -> _Shard:
+    with _SAMPLING:
+        rows = synthesizer.sample_shard(shard.first_row, shard.rows, shard.seed, shares).rename(columns=str)
+    for name in rows:
+        if schema.field(name).type == pa.string() and pd.api.types.infer_dtype(rows[name]) != 'string':
+            rows[name] = rows[name].astype(object).map(str, na_action='ignore').astype(object)
+    with atomic_path(shard.path) as scratch:
+        pq.write_table(pa.Table.from_pandas(rows, preserve_index=False, schema=schema), scratch)
+    return shard
+
+
+def _write_on_cluster(
+    client: Any, shards: list[_Shard], synthesizer: Any, shares: dict[Any, float] | None, schema: pa.Schema
+) -> Iterator[_Shard]:
+    from distributed import as_completed
+
+    # A task, unlike scattered data, is run again if the worker that holds its result dies.
+    saved = client.submit(bytes, cloudpickle.dumps(synthesizer), pure=False)
+    futures = client.map(_load_and_write, shards, saved=saved, shares=shares, schema=schema, pure=False)
+    try:
+        for future in as_completed(futures, loop=client.loop):
+            yield future.result()
+    finally:
+        client.cancel(futures)
+
+
+def _load_and_write(
+    shard: _Shard, saved: bytes, shares: dict[Any, float] | None, schema: pa.Schema
+) -> _Shard:
+    return _write(shard, pickle.loads(saved), shares, schema)
