@@ -1,6 +1,6 @@
 """Bring tables into one plain form, so that no figure depends on dtypes or on the order of rows."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,17 +62,17 @@ class Schema:
             raise InputError(f'The target {target!r} is a key or PII in the metadata. Change its sdtype.')
         return cls(table_name, columns, measured, respellings)
 
-    def frame(self, data: Any, role: str) -> pd.DataFrame:
-        """The table as it was given, with text for column names."""
+    def frame(self, data: Any, role: str, names: Iterable[str] = ()) -> pd.DataFrame:
+        """The table as it was given, with text for column names. It must have the named columns."""
         frame = _frame(data, role, self.table_name)
-        _require(frame, self.measured, role)
+        _require(frame, names, role)
         return frame
 
     def read(self, data: Any, role: str) -> pd.DataFrame:
         """The measured columns: numbers and dates as floats, categories as text or None."""
         if not self.measured:
             raise InputError('The table has nothing to measure: every column is a key, PII or an identifier.')
-        values = Values.from_frame(self.frame(data, role)[self.measured], self.columns)
+        values = Values.from_frame(self.frame(data, role, self.measured)[self.measured], self.columns)
         plain = {}
         for name, raw in values.raw.items():
             if name in values.categories:

@@ -71,13 +71,21 @@ class Task:
         answers = rows[self.target]
         if self.classes:
             positions = {label: position for position, label in enumerate(self.classes)}
-            answers = answers.map(lambda label: positions.get(self.schema.label(self.target, label), np.nan))
+            found = answers.dropna().unique()
+            answers = answers.map(
+                {x: positions.get(self.schema.label(self.target, x), np.nan) for x in found}
+            )
         kept = rows[self.features].copy()
         kept[self.target] = answers.astype(float)
         kept = kept.dropna(subset=[self.target])
         if kept.empty:
             raise InputError(f'No row of the {role} data has a value of {self.target!r} like the real ones.')
-        return kept.iloc[np.argsort(row_hashes(kept), kind='stable')]
+        return self.shuffled(kept)
+
+    @staticmethod
+    def shuffled(rows: pd.DataFrame) -> pd.DataFrame:
+        """The rows in an order that looks random and that their given order cannot change."""
+        return rows.iloc[np.argsort(row_hashes(rows), kind='stable')]
 
     def answers(self, labelled: pd.DataFrame) -> np.ndarray:
         """The target of labelled rows."""

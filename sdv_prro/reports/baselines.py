@@ -1,0 +1,129 @@
+"""What the real rows achieve without any synthesizer: a strong model, and classic resampling."""
+
+import itertools
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn import ensemble, linear_model
+from sklearn.cluster import KMeans
+from sklearn.metrics import f1_score, precision_recall_curve
+
+from sdv_prro.errors import InputError, nearest
+from sdv_prro.reports.features import Matrices
+from sdv_prro.reports.models import Prediction, fit_predict
+
+UNDERSAMPLING, CENTROIDS, SMOTE = RESAMPLERS = ('Random Undersampling', 'Cluster Centroids', 'SMOTE')
+FOLDS = 4
+# The blend's weights are multiples of one over this.
+BLEND_STEPS = 5
+MOST_ROWS_PER_TREE = 5000
+
+
+def choose_resamplers(names: Iterable[str] | str) -> list[str]:
+    """The full names of the wanted resamplers. 'all' is the three."""
+    spellings = {name.casefold(): [name] for name in RESAMPLERS}
+    spellings |= {'all': list(RESAMPLERS), 'undersampling': [UNDERSAMPLING]}
+    chosen = []
+    for name in [names] if isinstance(names, str) else names:
+        if (spelling := str(name).replace('_', ' ').casefold()) not in spellings:
+            raise InputError(
+                f'There is no baseline {name!r}.{nearest(name, RESAMPLERS)} '
+                f"Choose from 'all', {', '.join(map(repr, RESAMPLERS))}."
+            )
+        chosen += spellings[spelling]
+    return list(dict.fromkeys(chosen))
+
+
+def resampler(name: str, rarest_class_rows: int, seed: int) -> Any:
+    """The imbalanced-learn sampler that gives every class as many rows."""
+    from imblearn import over_sampling, under_sampling
+
+    if name == UNDERSAMPLING:
+        return under_sampling.RandomUnderSampler(random_state=seed)
+    if name == CENTROIDS:
+        # With thousands of clusters, k-means++ would take longer than all the models together.
+        return under_sampling.ClusterCentroids(estimator=KMeans(init='random', n_init=1, random_state=seed))
+    if rarest_class_rows < 2:
+        raise InputError('SMOTE needs two real rows of every class.')
+    return over_sampling.SMOTE(k_neighbors=min(5, rarest_class_rows - 1), random_state=seed)
+
+
+def resampled(name: str, data: Matrices, seed: int) -> Matrices:
+    """Encoded training rows, balanced by the named resampler."""
+    sampler = resampler(name, np.unique(data.answers, return_counts=True)[1].min(), seed)
+    train, answers = sampler.fit_resample(data.train, data.answers)
+    return replace(data, train=train.astype(np.float32), answers=answers)
+
+
+def strong_prediction(seed: int, data: Matrices, class_count: int) -> Prediction:
+    """Blend boosted trees, randomised trees and a linear model, and decide where F1 is highest.
+
+    The weights and the threshold come from out-of-fold predictions for the training rows alone.
+    """
+    folds = np.empty(len(data.answers), int)
+    folds[np.argsort(data.answers, kind='stable')] = np.arange(len(folds)) % FOLDS
+    members = _members(len(folds), bool(class_count), seed)
+    shape = (class_count,) if class_count else ()
+    unseen = np.zeros((len(members), len(folds), *shape))
+    validation = np.zeros((len(members), len(data.validation), *shape))
+    for fold, (position, member) in itertools.product(np.unique(folds), enumerate(members)):
+        held = folds == fold
+        asked = np.vstack([data.train[held], data.validation])
+        part = Matrices(data.train[~held], data.answers[~held], asked, data.fields)
+        scores = fit_predict(member, part, class_count).scores
+        unseen[position, held] = scores[: held.sum()]
+        validation[position] += scores[held.sum() :] / (folds.max() + 1)
+
+    # Squared error: for classes it is the Brier score, which one confident mistake cannot dominate.
+    truth = np.eye(class_count)[data.answers] if class_count else data.answers
+    grid = itertools.product(range(BLEND_STEPS + 1), repeat=len(members))
+    blends = [np.divide(steps, BLEND_STEPS) for steps in grid if sum(steps) == BLEND_STEPS]
+    weights = min(blends, key=lambda blend: np.square(np.tensordot(blend, unseen, 1) - truth).sum())
+    unseen, scores = np.tensordot(weights, unseen, 1), np.tensordot(weights, validation, 1)
+    return Prediction(scores, _tuned_choices(unseen, data.answers, scores) if class_count else scores)
+
+
+def _members(rows: int, is_classifier: bool, seed: int) -> list[Any]:
+    import xgboost
+
+    boosting = {
+        # Fewer rows bear less fitting.
+        'n_estimators': int(np.clip(rows**0.5, 40, 150)),
+        'max_depth': 3 if rows < 2000 else 5,
+        'learning_rate': 0.1,
+        'subsample': 0.8,
+        'colsample_bytree': 0.6,
+    }
+    forest = {
+        'n_estimators': 40,
+        'min_samples_leaf': 2,
+        'bootstrap': True,
+        'max_samples': min(1.0, MOST_ROWS_PER_TREE / rows),
+        'random_state': seed,
+    }
+    if is_classifier:
+        return [
+            xgboost.XGBClassifier(**boosting, n_jobs=1, random_state=seed),
+            ensemble.ExtraTreesClassifier(**forest),
+            linear_model.LogisticRegression(C=0.3, max_iter=300),
+        ]
+    return [
+        xgboost.XGBRegressor(**boosting, n_jobs=1, random_state=seed),
+        ensemble.ExtraTreesRegressor(**forest),
+        linear_model.Ridge(),
+    ]
+
+
+def _tuned_choices(unseen: np.ndarray, answers: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Two classes get the best threshold. More get the best degree of favour for the rare ones."""
+    if scores.shape[1] == 2:
+        precision, recall, thresholds = precision_recall_curve(answers, unseen[:, 1])
+        best = np.argmax((precision * recall / (precision + recall).clip(1e-12))[:-1])
+        # Halfway to the next lower score, which matters where the classes lie far apart.
+        return (scores[:, 1] >= thresholds[max(best - 1, 0) : best + 1].mean()).astype(int)
+    counts = np.bincount(answers, minlength=scores.shape[1]).clip(1)
+    favours = [counts**-power for power in np.linspace(0, 1, 11)]
+    best_favour = max(favours, key=lambda x: f1_score(answers, (unseen * x).argmax(axis=1), average='macro'))
+    return (scores * best_favour).argmax(axis=1)

@@ -1,0 +1,98 @@
+"""Group a column's values under labels that are safe to share.
+
+A value is named only if several real rows hold it. Ranges end at round numbers well inside the real
+values, and the outer ranges are open, so no extreme shows.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sdv_prro.columns.values import date_numbers, dates_from_numbers
+from sdv_prro.reports.schema import is_category, label_text
+
+FEWEST_ROWS = 5
+OTHER, MISSING, PRESENT = '(other)', '(missing)', '(any value)'
+_PERIODS = ('s', '10s', 'min', '10min', 'h', '6h', 'D', 'W-MON', 'MS', 'QS', 'YS', '5YS', '10YS', '50YS')
+
+
+class Groups(NamedTuple):
+    """Labels, and for each cell the position of its label."""
+
+    labels: list[str]
+    positions: np.ndarray
+
+
+class Cut(NamedTuple):
+    """A border between ranges. The value itself lies above it unless `closed`."""
+
+    value: float
+    closed: bool = False
+
+
+def group_cells(
+    cells: pd.Series,
+    real_rows: int,
+    most: int,
+    is_date: bool = False,
+    cuts: Iterable[Cut] = (),
+    fewest_rows: int = FEWEST_ROWS,
+) -> Groups:
+    """About `most` groups for floats or text labels. The real cells come first and alone decide them."""
+    real = cells.iloc[:real_rows].dropna()
+    counts = real.value_counts().sort_index().sort_values(ascending=False, kind='stable')
+    common = counts[counts >= fewest_rows].iloc[:most]
+    is_discrete = not is_date and len(counts) <= most and common.sum() >= 0.9 * len(real)
+    if is_category(cells) or is_discrete:
+        named = common.index if is_category(cells) else common.index.sort_values()
+        labels = [*map(label_text, named), OTHER]
+        positions = named.get_indexer(cells) % len(labels)
+    else:
+        borders = sorted({*_round_cuts(real, most, is_date), *cuts})
+        labels, positions = _ranges(cells.to_numpy(), borders, is_date)
+    labels, positions = [*labels, MISSING], np.where(cells.isna(), len(labels), positions)
+    used, positions = np.unique(positions, return_inverse=True)
+    return Groups([labels[position] for position in used], positions)
+
+
+def _round_cuts(real: pd.Series, most: int, is_date: bool) -> list[Cut]:
+    """Evenly spaced round numbers or dates within the bulk of the real values."""
+    margin = max(FEWEST_ROWS - 1, len(real) // 100)
+    inner = np.sort(real)[margin:-margin]
+    if not len(inner):
+        return []
+    low, high = inner[0], inner[-1]
+    if low == high:
+        return [Cut(low), Cut(low, closed=True)]
+    if is_date:
+        first, last = dates_from_numbers(np.array([low, high]))
+        for period in _PERIODS:
+            dates = pd.date_range(
+                first.floor('D' if period[-1] in 'DNS' else period), None, most, period, unit='us'
+            )
+            if dates[-1] >= last:
+                break
+        return [Cut(value) for value in date_numbers(dates.to_series()) if low < value <= high]
+    least = max((high - low) / most, float((inner % 1 == 0).all()))
+    exponent = int(np.floor(np.log10(least)))
+    digit = next(digit for digit in (1, 2, 5, 10) if digit * 10.0**exponent >= least)
+    step = digit * 10.0**exponent
+    return [Cut(float(f'{n * digit}e{exponent}')) for n in range(int(low // step) + 1, int(high // step) + 1)]
+
+
+def _ranges(numbers: np.ndarray, cuts: list[Cut], is_date: bool) -> Groups:
+    if not cuts:
+        return Groups([PRESENT], np.zeros(len(numbers), int))
+    if is_date:
+        texts = list(dates_from_numbers(np.array([cut.value for cut in cuts])).astype(str))
+    else:
+        texts = [f'{cut.value:,.12g}' for cut in cuts]
+    labels = [f'{"≤" if cuts[0].closed else "<"} {texts[0]}']
+    for low, high, start, end in zip(cuts, cuts[1:], texts, texts[1:]):
+        span = f'{">" * low.closed}{start} to {"<" * (not high.closed)}{end}'
+        labels.append(start if low.value == high.value else span)
+    labels.append(f'{">" if cuts[-1].closed else "≥"} {texts[-1]}')
+    edges = [np.nextafter(cut.value, np.inf) if cut.closed else cut.value for cut in cuts]
+    return Groups(labels, np.searchsorted(edges, numbers, side='right'))

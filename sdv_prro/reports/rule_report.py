@@ -1,0 +1,110 @@
+"""How often the real and the synthetic rows break each rule."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sdmetrics.visualization import set_plotly_config
+
+from sdv_prro.columns.values import Values, codes, label_index
+from sdv_prro.errors import InputError, RuleError, nearest
+from sdv_prro.reports.base import Report
+from sdv_prro.reports.contingency import RuleView, view_rule
+from sdv_prro.reports.figures import heatmaps
+from sdv_prro.reports.schema import Schema, carried
+from sdv_prro.reports.verdict import rule_finding
+from sdv_prro.rules.catalog import rules_from_dicts
+
+
+class RuleReport(Report):
+    """Violations of each rule in the output of any synthesizer. Its one property is 'Rules'."""
+
+    def generate(
+        self,
+        real_data: Any,
+        synthetic_data: Any,
+        metadata: Any = None,
+        constraints: Iterable[Any] | None = None,
+        verbose: bool = True,
+    ) -> None:
+        """`constraints` are objects or their dicts, by default those of a `PRROMetadata`."""
+        if not (rules := constraint_dicts(constraints, metadata)):
+            raise InputError('There is no rule to check: pass constraints, or a PRROMetadata that has some.')
+        with self._generating(verbose) as contents:
+            schema = Schema.of(real_data, metadata, None)
+            details, contents.rules = check_rules(schema, real_data, synthetic_data, rules)
+            contents.details['Rules'], contents.scores['Rules'] = details, details['Score'].mean()
+            contents.findings.append(rule_finding(details))
+            contents.info |= {
+                'table_name': schema.table_name,
+                'num_rows_real_data': len(schema.frame(real_data, 'real')),
+                'num_rows_synthetic_data': len(schema.frame(synthetic_data, 'synthetic')),
+            }
+
+    def get_details(self, property_name: str = 'Rules') -> pd.DataFrame:
+        """A row for each rule, in the given order."""
+        return super().get_details(property_name)
+
+    @set_plotly_config
+    def get_visualization(self, property_name: str = 'Rules', rule: int | None = None) -> Any:
+        """Real and synthetic contingency heatmaps side by side, for every rule or for the one in row `rule`.
+
+        Where no rule has a heatmap, the violation rates.
+        """
+        details, views = self.get_details(property_name), self._contents.rules
+        if rule is not None and rule not in details.index:
+            raise InputError(f'rule must be a position from 0 to {len(views) - 1}, not {rule!r}.')
+        mapped = [view for view in (views if rule is None else [views[rule]]) if view.table]
+        if not mapped and rule is not None:
+            raise InputError(f"The rule '{details['Rule'][rule]}' has no contingency table.")
+        return heatmaps(mapped) if mapped else super().get_visualization(property_name)
+
+
+def constraint_dicts(constraints: Iterable[Any] | None, metadata: Any) -> list[Mapping[str, Any]]:
+    """The given constraints, or else the metadata's, as dicts."""
+    given = (carried(metadata, 'constraints') or []) if constraints is None else constraints
+    if not isinstance(given, list | tuple):
+        raise InputError(f'constraints must be a list, not a {type(given).__name__}.')
+    return [rule.to_dict() if hasattr(rule, 'to_dict') else rule for rule in given]
+
+
+def check_rules(
+    schema: Schema, real_data: Any, synthetic_data: Any, constraints: list[Mapping[str, Any]]
+) -> tuple[pd.DataFrame, list[RuleView]]:
+    """The violations of each rule, and what a shared page may show of it."""
+    rules = rules_from_dicts(constraints)
+    for rule in rules:
+        if unknown := [name for name in rule.columns if name not in schema.columns]:
+            hint = nearest(unknown[0], schema.columns)
+            raise RuleError(f"The rule '{rule}' names {unknown[0]!r}, which is not a column.{hint}")
+    names = list(dict.fromkeys(name for rule in rules for name in rule.columns))
+    real, synthetic = (
+        Values.from_frame(schema.frame(data, role, names)[names], schema.columns)
+        for data, role in ((real_data, 'real'), (synthetic_data, 'synthetic'))
+    )
+    both, rows, views = _stacked(real, synthetic), [], []
+    for constraint, stated in zip(constraints, rules):
+        rule = stated.learn(real)
+        in_real, in_synthetic = ~rule.holds(real), ~rule.holds(synthetic)
+        rows.append(
+            {
+                'Rule': str(rule),
+                'Real Violations': in_real.sum(),
+                'Synthetic Violations': in_synthetic.sum(),
+                'Real Rate': in_real.mean(),
+                'Synthetic Rate': in_synthetic.mean(),
+                'Score': 1 - in_synthetic.mean(),
+            }
+        )
+        views.append(view_rule(rule, constraint, both, len(real), schema.measured))
+    return pd.DataFrame(rows), views
+
+
+def _stacked(real: Values, synthetic: Values) -> Values:
+    """The real rows and then the synthetic ones, under one numbering of the categories."""
+    raw, categories = dict(synthetic.raw), {}
+    for name, labels in synthetic.categories.items():
+        categories[name] = label_index(list(dict.fromkeys([*real.categories[name], *labels])))
+        raw[name] = np.append(categories[name].get_indexer(labels), np.nan)[codes(raw[name])]
+    return Values(real.raw, categories, real.dates).append([Values(raw)])

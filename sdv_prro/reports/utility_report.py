@@ -1,0 +1,120 @@
+"""Can I train on this instead of the real table, and does adding it help?"""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import pandas as pd
+
+from sdv_prro.reports import distributions, verdict
+from sdv_prro.reports.base import Contents, Report
+from sdv_prro.reports.experiment import Experiment, Settings
+from sdv_prro.reports.overfitting import overfitting_details
+from sdv_prro.reports.results import APPENDANT, DOUBLED, REPLACEMENT, STRONG
+from sdv_prro.reports.rule_report import check_rules, constraint_dicts
+from sdv_prro.reports.tables import Tables
+
+
+class UtilityReport(Report):
+    """Judge the output of any synthesizer by the models that it trains.
+
+    Args:
+        target: The column to predict. By default that of a `PRROMetadata`. Without one, only
+            overfitting and distributions are reported.
+        positive_class: The class of interest. By default the rarest.
+        models: 'all' (the default), 'fast', names or scikit-learn estimators, alone or in a list or dict.
+        exclude_features: Columns that the models may not read.
+        baselines: 'all', or some of 'Random Undersampling', 'Cluster Centroids' and 'SMOTE'.
+        control: Also train on the real rows twice over, to see what mere repetition does.
+        max_rows: Models see a stratified sample of any table with more rows.
+        resamples: The number of bootstrap resamples behind each interval.
+        n_jobs: Models trained at once. By default one for each core.
+        random_state: Seeds the models and the bootstrap.
+        cache_folder: Keeps the predictions of models trained on real rows, for later reports.
+    """
+
+    def __init__(
+        self,
+        target: Hashable | None = None,
+        positive_class: Any = None,
+        models: Any = None,
+        exclude_features: Iterable[Hashable] | str = (),
+        **settings: Any,
+    ) -> None:
+        super().__init__()
+        self.settings = Settings(target, positive_class, models, exclude_features, **settings)
+
+    def generate(
+        self,
+        real_data: Any,
+        synthetic_data: Any,
+        metadata: Any = None,
+        constraints: Iterable[Any] | None = None,
+        verbose: bool = True,
+        *,
+        validation_data: Any = None,
+        holdout_data: Any = None,
+    ) -> None:
+        """Compare the synthetic rows with the real rows that the synthesizer was fitted on.
+
+        Each table is a DataFrame or a dict of one. Models are measured on `validation_data`, and
+        overfitting against `holdout_data`, which serves for both if it is given alone. `constraints`
+        default to those of a `PRROMetadata`.
+        """
+        with self._generating(verbose) as contents:
+            tables = Tables.read(
+                real_data, synthetic_data, metadata, self.settings.target, validation_data, holdout_data
+            )
+            contents.info |= {
+                'table_name': tables.schema.table_name,
+                'num_rows_real_data': len(tables.real),
+                'num_rows_synthetic_data': len(tables.synthetic),
+                'unmeasured_columns': [name for name in tables.schema.columns if name not in tables.real],
+            }
+            # Rules come first, so that a fault in one does not wait for the models.
+            if rules := constraint_dicts(constraints, metadata):
+                contents.details['Rules'], contents.rules = check_rules(
+                    tables.schema, real_data, synthetic_data, rules
+                )
+            if tables.overlap:
+                contents.findings.append(verdict.overlap_finding(tables.overlap))
+            if tables.target is not None:
+                self._add_utility(contents, tables, verbose)
+            _add_distributions(contents, tables)
+            if tables.holdout is not None:
+                _add_overfitting(contents, tables)
+            if rules:
+                contents.findings.append(verdict.rule_finding(contents.details['Rules']))
+
+    def _add_utility(self, contents: Contents, tables: Tables, verbose: bool) -> None:
+        experiment = Experiment(tables, self.settings)
+        task = experiment.task
+        repeated = [DOUBLED] if self.settings.control else []
+        by_model = [*repeated, *self.settings.baselines]
+        trainings = [REPLACEMENT, APPENDANT, *by_model, STRONG]
+        results = experiment.run(trainings, verbose)
+        for name in (REPLACEMENT, APPENDANT):
+            contents.scores[name] = results.score(name)
+        contents.details |= {name: results.details(name) for name in (REPLACEMENT, APPENDANT, *by_model)}
+        summaries = pd.concat({name: results.summary(name) for name in trainings}, names=['Training', None])
+        contents.details['Summary'] = summaries.reset_index('Training').reset_index(drop=True)
+        contents.findings += verdict.utility_findings(experiment, results)
+        contents.info |= {'target': task.target, 'num_rows_validation_data': len(experiment.validation)}
+        if task.classes:
+            shares = contents.details['Class Shares'] = distributions.class_shares(task, tables)
+            if len(task.classes) == 2 and task.classes[-1] in set(shares['Class']):
+                contents.info['positive_class'] = task.classes[-1]
+
+
+def _add_distributions(contents: Contents, tables: Tables) -> None:
+    """They are scored only without a target, since training better models may mean changing them."""
+    scores = contents.details['Distributions'] = distributions.column_scores(tables)
+    contents.details['Value Shares'] = distributions.column_shares(tables)
+    if tables.target is None:
+        contents.scores['Distributions'] = scores['Score'].mean()
+        contents.findings.append(verdict.distribution_finding(scores))
+
+
+def _add_overfitting(contents: Contents, tables: Tables) -> None:
+    details = overfitting_details(tables.real, tables.synthetic, tables.holdout)
+    contents.details['Overfitting'], contents.scores['Overfitting'] = details, details['Score'].min()
+    contents.findings.append(verdict.overfitting_finding(details))

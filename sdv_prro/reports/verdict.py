@@ -1,0 +1,168 @@
+"""The findings of a report in plain words."""
+
+from typing import Literal, NamedTuple
+
+import pandas as pd
+
+from sdv_prro.reports.experiment import Experiment
+from sdv_prro.reports.leaks import leaking_columns
+from sdv_prro.reports.overfitting import CLOSER, EXACT_COPIES
+from sdv_prro.reports.results import APPENDANT, DOUBLED, REAL, REPLACEMENT, STRONG, Results
+
+# A replacement that keeps this share of each deciding measure (of AUC, above chance) is close.
+CLOSE = 0.95
+# With many rows, an excess too small to matter can still be beyond noise.
+FEW_ENOUGH = {EXACT_COPIES: 0.99, CLOSER: 0.9}
+LIKE_SHAPES = 0.9
+
+Tone = Literal['good', 'fair', 'bad']
+
+
+class Finding(NamedTuple):
+    """One statement and its evidence."""
+
+    tone: Tone
+    headline: str
+    evidence: str
+
+    def __str__(self) -> str:
+        return f'{self.headline} {self.evidence}'
+
+
+def utility_findings(experiment: Experiment, results: Results) -> list[Finding]:
+    """What undermines the figures comes first, then the two answers, then the honest baseline."""
+    task, findings = experiment.task, []
+    if leaks := leaking_columns(task, experiment.real, experiment.validation):
+        findings += [
+            Finding(
+                'bad',
+                f'The column {name!r} gives the target away.',
+                f'Alone it predicts {task.target!r} almost perfectly, so the figures below say little. '
+                'If it is not known before the outcome, name it in exclude_features.',
+            )
+            for name in leaks
+        ]
+    if experiment.synthetic[task.target].nunique() == 1:
+        evidence = 'No model can learn from that, and it is scored as chance.'
+        findings.append(
+            Finding('bad', f'The synthetic data has a single value of {task.target!r}.', evidence)
+        )
+    if not results.real_beats_chance():
+        evidence = 'Their models are within noise of chance, so a comparison with them says little.'
+        findings.append(Finding('fair', f'The real rows do not predict {task.target!r} either.', evidence))
+    findings += [_replacement(results), _appendant(results), _strong_model(results)]
+    if experiment.thinned:
+        tables = ', '.join(f'{rows:,} {role} rows' for role, rows in experiment.thinned.items())
+        evidence = f'They used {experiment.settings.max_rows:,} (max_rows) of the {tables}.'
+        findings.append(Finding('fair', 'The models saw a sample.', evidence))
+    return findings
+
+
+def overlap_finding(overlap: float) -> Finding:
+    """For unseen rows that are partly training rows."""
+    evidence = (
+        f"About {overlap:.0%} of them are, beyond the table's own duplicates. That flatters the real data."
+    )
+    return Finding('bad', 'Some of the held-out rows are training rows.', evidence)
+
+
+def overfitting_finding(details: pd.DataFrame) -> Finding:
+    """Whether the synthetic rows lean on the training rows."""
+    rows = details.set_index('Metric')
+    excessive = (rows['Synthetic'] > rows['Noise Limit']) & (rows['Score'] < pd.Series(FEW_ENOUGH))
+    copies, closer = rows.loc[EXACT_COPIES], rows.loc[CLOSER]
+    evidence = (
+        f'{copies.Synthetic:.1%} of them equal a training row, as do {copies.Expected:.1%} of the held-out real '
+        f'rows; {closer.Synthetic:.1%} lie closer to a training row than to a held-out one, where '
+        f'{closer.Expected:.1%} is ideal.'
+    )
+    if excessive[EXACT_COPIES]:
+        return Finding('bad', 'The synthetic rows copy training rows.', evidence)
+    if excessive[CLOSER]:
+        return Finding('bad', 'The synthetic rows lie too close to the training rows.', evidence)
+    return Finding('good', 'The synthetic rows show no sign of overfitting.', evidence)
+
+
+def distribution_finding(scores: pd.DataFrame) -> Finding:
+    """Whether single columns look real."""
+    mean, worst = scores['Score'].mean(), scores.loc[scores['Score'].idxmin()]
+    evidence = f'Their mean shape score is {mean:.1%}; the lowest is {worst.Score:.1%}, for {worst.Column!r}.'
+    if mean >= LIKE_SHAPES:
+        return Finding('good', 'The columns are distributed like the real ones.', evidence)
+    return Finding('fair', 'The columns are distributed unlike the real ones.', evidence)
+
+
+def rule_finding(details: pd.DataFrame) -> Finding:
+    """Whether the rules hold."""
+    real, synthetic = ((details[f'{role} Violations'] > 0).sum() for role in ('Real', 'Synthetic'))
+    evidence = f'The real rows break {real or "none"} of them.'
+    if synthetic:
+        return Finding('bad', f'The synthetic rows break {synthetic} of {len(details)} rules.', evidence)
+    return Finding('good', f'The synthetic rows keep every rule ({len(details)} checked).', evidence)
+
+
+def _replacement(results: Results) -> Finding:
+    directions, evidence = results.directions(REPLACEMENT), _changes(results, REPLACEMENT)
+    others = results.summary(REPLACEMENT).set_index('Metric').loc[list(results.deciding[1:]), 'Change']
+    is_close = results.score(REPLACEMENT) >= CLOSE and (others >= CLOSE - 1).all()
+    if 1 in directions and -1 not in directions:
+        return Finding('good', 'The synthetic rows train better models than the real rows.', evidence)
+    if -1 not in directions:
+        if is_close:
+            return Finding('good', 'The synthetic rows can replace the real rows, within noise.', evidence)
+        return Finding(
+            'fair', 'It is unclear whether the synthetic rows can replace the real rows.', evidence
+        )
+    if is_close:
+        return Finding('fair', 'The synthetic rows can replace the real rows at a small loss.', evidence)
+    return Finding('bad', 'The synthetic rows train worse models than the real rows.', evidence)
+
+
+def _appendant(results: Results) -> Finding:
+    directions, evidence = results.directions(APPENDANT), _changes(results, APPENDANT)
+    if directions == {1, -1}:
+        return Finding(
+            'fair', 'Adding the synthetic rows helps by one measure and hurts by another.', evidence
+        )
+    if -1 in directions:
+        return Finding('bad', 'Adding the synthetic rows does not help: it makes the models worse.', evidence)
+    if 1 not in directions:
+        return Finding('fair', 'Adding the synthetic rows does not help beyond noise.', evidence)
+    if DOUBLED in results.measures and 1 not in results.directions(APPENDANT, against=DOUBLED):
+        headline = 'Adding the synthetic rows does not help more than repeating the real rows.'
+        return Finding('fair', headline, evidence)
+    return Finding('good', 'Adding the synthetic rows helps.', evidence)
+
+
+def _strong_model(results: Results) -> Finding:
+    """The best single model that saw synthetic rows is picked on the validation rows, which flatters it."""
+    metric = results.deciding[0]
+    best, model = max(
+        (measures[metric][0], model)
+        for training in (REPLACEMENT, APPENDANT)
+        for model, measures in results.measures[training].items()
+    )
+    shown = [name for name in (*results.deciding, 'F1') if name in results.metrics]
+    figures = ', '.join(f'{_spoken(name)} {results.mean(STRONG, name)[0]:.3f}' for name in shown)
+    tuned = 'With a tuned threshold it' if 'F1' in shown else 'It'
+    evidence = (
+        f'{tuned} reaches {figures}. The best model with synthetic rows, {model}, has {metric} {best:.3f}.'
+    )
+    if results.mean(STRONG, metric)[0] >= best:
+        return Finding('fair', 'A strong model on the real rows alone does at least as well.', evidence)
+    return Finding('fair', 'For comparison: a strong model on the real rows alone.', evidence)
+
+
+def _changes(results: Results, training: str) -> str:
+    summary = results.summary(training).set_index('Metric')
+    changes = [
+        f'{_spoken(metric)} {row.Synthetic:.3f} against {row.Real:.3f} '
+        f'({row.Difference:+.3f}, 95% interval {row["Difference Low"]:+.3f} to {row["Difference High"]:+.3f})'
+        for metric, row in summary.loc[list(results.deciding)].iterrows()
+    ]
+    count = len(results.measures[REAL])
+    return f'{f"Mean of {count} models" if count > 1 else "One model"}: {"; ".join(changes)}.'
+
+
+def _spoken(metric: str) -> str:
+    return metric if metric.isupper() else metric.lower()
