@@ -1,6 +1,7 @@
 """From files and typed words to tables, metadata and values."""
 
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +16,15 @@ _TRUTH = {'true': True, 'false': False, '1': True, '0': False}
 
 
 def load_table(
-    path: Path, reading: dict[str, Any], metadata_path: Path | None, target: str | None
+    path: Path,
+    reading: dict[str, Any],
+    metadata_path: Path | None,
+    target: str | None,
+    read: Callable[..., pd.DataFrame] = read_table,
 ) -> tuple[pd.DataFrame, PRROMetadata]:
     """The table with its metadata, which is detected unless there is a file of it."""
     if metadata_path is None:
-        table = read_table(path, **reading)
+        table = read(path, **reading)
         name = path.name.split('.')[0] or 'table'
         return table, PRROMetadata.detect_from_dataframes({name: table}, target=target)
     metadata = PRROMetadata.load_from_json(metadata_path, 'table')
@@ -31,7 +36,7 @@ def load_table(
         metadata.remove_column(name)
     metadata.validate()
     columns = columns_of(metadata)
-    table = read_table(path, **reading, columns=columns)
+    table = read(path, **reading, columns=columns)
     for name in columns:
         if name not in table:
             raise InputError(f"The metadata lists {name!r}, which '{path}' lacks.{nearest(name, table)}")

@@ -15,6 +15,7 @@ Options = dict[str, Any]
 
 _DEMO_FOLDER = Path('demo-output')
 _RUN_FILES = ('synthetic.csv', 'report.html', 'model.pkl', 'split.csv')
+_MOST_ROWS_IN_A_FILE = 20_000_000
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -67,8 +68,9 @@ def run(
     names = _RUN_FILES if keeps_metadata else (*_RUN_FILES, 'metadata.json')
     check_folder(output, names, [data, metadata_path], force)
     progress(f'Reading {data}')
-    from sdv_prro.cli import inputs, pipeline
+    from sdv_prro.cli import inputs, large, pipeline
 
+    large.refuse(data)
     table, metadata = inputs.load_table(data, reading, metadata_path, target)
     click.echo(pipeline.run(table, metadata, output, write_metadata=not keeps_metadata, **choices))
 
@@ -114,9 +116,10 @@ def init(
     """Detect column types, suggest rules, and write metadata to edit."""
     check_output(output, [data], force)
     progress(f'Reading {data}')
-    from sdv_prro.cli import describe, inputs
+    from sdv_prro.cli import describe, inputs, large
 
-    table, metadata = inputs.load_table(data, reading, None, target)
+    read = large.preview if large.is_large(data) else inputs.read_table
+    table, metadata = inputs.load_table(data, reading, None, target, read)
     click.echo(describe.write_metadata(table, metadata, accept_rule, output))
 
 
@@ -130,6 +133,7 @@ def init(
 @options.quiet
 @options.synthesizing
 @options.reading
+@options.partitioning
 def fit(
     data: Path,
     output: Path,
@@ -139,21 +143,30 @@ def fit(
     force: bool,
     settings: Options,
     reading: Options,
+    scaling: Options,
 ) -> None:
-    """Train a model on every row of DATA."""
+    """Train a model on every row of DATA.
+
+    Parquet, as a file or a folder, is read in partitions if it has more than 5,000,000 rows.
+    """
     check_output(output, [data, metadata_path], force)
     progress(f'Reading {data}')
-    from sdv_prro.cli import inputs, model
+    from sdv_prro.cli import inputs, large, model
 
-    table, metadata = inputs.load_table(data, reading, metadata_path, target)
-    model.fit(table, metadata, settings, seed).save(output)
-    click.echo(f'All {len(table):,} rows trained the model (--seed {seed}).')
+    if scaling or large.is_large(data):
+        table, metadata, weights = large.reduce(data, reading, metadata_path, target, settings, seed, scaling)
+        trained = f'{len(table):,} weighted rows, which stand for all {weights.sum():,.0f},'
+    else:
+        (table, metadata), weights = inputs.load_table(data, reading, metadata_path, target), None
+        trained = f'All {len(table):,} rows'
+    model.fit(table, metadata, settings, seed, weights).save(output)
+    click.echo(f'{trained} trained the model (--seed {seed}).')
     click.echo(f'Wrote {output}. Keep it as private as the real table.')
 
 
 @cli.command()
 @click.argument('model_path', metavar='MODEL', type=options.INPUT)
-@options.output('The file to write: .csv, .tsv, .parquet or .xlsx.')
+@options.output('A .csv, .tsv, .parquet or .xlsx file or, with no extension, a folder of Parquet shards.')
 @options.rows('How many rows to make.', required=True)
 @options.pairs(
     '--condition',
@@ -168,6 +181,7 @@ def fit(
 @options.seed
 @options.force
 @options.quiet
+@options.sharding
 def sample(
     model_path: Path,
     output: Path,
@@ -176,19 +190,36 @@ def sample(
     class_shares: Sequence[str],
     seed: int,
     force: bool,
+    scaling: Options,
 ) -> None:
     """Make synthetic rows from a saved model.
 
+    A folder takes any number of rows in bounded memory. If that is interrupted, repeat the command.
+
     MODEL is a pickle: use only one from a source that you trust.
     """
-    check_output(output, [model_path], force)
+    to_folder = output.is_dir() or not output.suffix
+    if to_folder and (conditions or force):
+        raise click.UsageError('--condition and --force need a file as --output, such as rows.csv.')
+    if not to_folder:
+        if scaling or rows > _MOST_ROWS_IN_A_FILE:
+            raise click.UsageError(
+                f'--shard-rows, --workers, --scheduler and more than {_MOST_ROWS_IN_A_FILE:,} rows '
+                'need a folder as --output: a name with no extension.'
+            )
+        check_output(output, [model_path], force)
     from sdv_prro.files.write import output_format, write_table
 
-    output_format(output, rows)
+    if not to_folder:
+        output_format(output, rows)
     progress(f'Loading {model_path}')
-    from sdv_prro.cli import model
+    from sdv_prro.cli import large, model
 
-    write_table(model.sample(model.load(model_path), rows, seed, conditions, class_shares), output)
+    synthesizer = model.load(model_path)
+    if to_folder:
+        seed = large.sample(synthesizer, rows, output, seed, class_shares, scaling)
+    else:
+        write_table(model.sample(synthesizer, rows, seed, conditions, class_shares), output)
     click.echo(f'Wrote {rows:,} synthetic rows to {output} (--seed {seed}).')
 
 
@@ -223,8 +254,9 @@ def report(
         raise click.UsageError('Give --holdout or --split, not both.')
     check_output(output, [real, synthetic, holdout, split, metadata_path], force)
     progress(f'Reading {real} and {synthetic}')
-    from sdv_prro.cli import inputs, judge
+    from sdv_prro.cli import inputs, judge, large
 
+    large.refuse(real, synthetic, holdout)
     train, metadata = inputs.load_table(real, reading, metadata_path, target)
     made = inputs.read_like(synthetic, train, metadata, {'decimal': '.'})
     unseen = inputs.read_like(holdout, train, metadata, reading) if holdout else train.iloc[:0]

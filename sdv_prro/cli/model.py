@@ -20,7 +20,13 @@ from sdv_prro.transformers.pruner import SignalPruner
 _ROWS_TO_LEARN_TYPES = 200
 
 
-def fit(table: pd.DataFrame, metadata: PRROMetadata, settings: dict[str, Any], seed: int) -> PRROSynthesizer:
+def fit(
+    table: pd.DataFrame,
+    metadata: PRROMetadata,
+    settings: dict[str, Any],
+    seed: int,
+    weights: np.ndarray | None = None,
+) -> PRROSynthesizer:
     """A synthesizer trained on these rows."""
     keywords = typed_settings(settings, table, metadata.target)
     for name in ('pruning', 'label_model'):
@@ -30,7 +36,7 @@ def fit(table: pd.DataFrame, metadata: PRROMetadata, settings: dict[str, Any], s
         keywords['pruning'] = SignalPruner(threshold=keywords['pruning'])
     synthesizer = PRROSynthesizer(metadata, random_state=seed, verbose=not is_quiet(), **keywords)
     progress(f'Fitting {len(table):,} rows of {table.shape[1]:,} columns')
-    synthesizer.fit(dict.fromkeys(metadata.tables, table))
+    synthesizer.fit(dict.fromkeys(metadata.tables, table), sample_weight=weights)
     return synthesizer
 
 
@@ -58,11 +64,8 @@ def sample(
 ) -> pd.DataFrame:
     """Rows that meet every `COLUMN=VALUE` of `conditions` and `CLASS=SHARE` of `class_shares`."""
     progress(f'Sampling {rows:,} rows')
-    known, shares = {}, {}
-    if conditions or class_shares:
-        example = _only(synthesizer.sample(_ROWS_TO_LEARN_TYPES))
-        known = _known_values(conditions, example)
-        shares = _shares(class_shares, example, synthesizer.target)
+    known = _known_values(conditions, _example(synthesizer)) if conditions else {}
+    shares = typed_shares(class_shares, synthesizer)
     synthesizer.reset_sampling(random_state=seed)
     if not known:
         return _only(synthesizer.sample(rows, class_shares=shares or None))
@@ -75,6 +78,10 @@ def sample(
     counts = np.diff(np.round(np.cumsum([0, *shares.values()]) * rows)).astype(int).tolist()
     groups = [Condition(known | {synthesizer.target: label}, n) for label, n in zip(shares, counts) if n]
     return _only(synthesizer.sample_from_conditions(groups)).sample(frac=1, random_state=seed)
+
+
+def _example(synthesizer: PRROSynthesizer) -> pd.DataFrame:
+    return synthesizer.sample_shard(0, _ROWS_TO_LEARN_TYPES, 0)
 
 
 def _only(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -97,14 +104,17 @@ def _known_values(conditions: Sequence[str], example: pd.DataFrame) -> dict[str,
     return known
 
 
-def _shares(class_shares: Sequence[str], example: pd.DataFrame, target: str | None) -> dict[Any, float]:
-    shares = {}
+def typed_shares(class_shares: Sequence[str], synthesizer: PRROSynthesizer) -> dict[Any, float]:
+    """Each `CLASS=SHARE`, with the class in the target's type."""
+    if not class_shares:
+        return {}
+    if synthesizer.target is None:
+        raise InputError('--class-share needs a model that was fitted with --target.')
+    labels, shares = _example(synthesizer)[synthesizer.target], {}
     for pair in class_shares:
-        if target is None:
-            raise InputError('--class-share needs a model that was fitted with --target.')
         label, _, word = pair.rpartition('=')
         share = pd.to_numeric(word, errors='coerce')
         if not 0 <= share <= 1:
             raise InputError(f'The share in --class-share {pair!r} must be a number from 0 to 1.')
-        shares[typed_value(label, example[target])] = float(share)
+        shares[typed_value(label, labels)] = float(share)
     return shares

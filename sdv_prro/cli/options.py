@@ -103,6 +103,26 @@ synthesizing = _group(
     _option('--device', metavar='NAME', help="'auto' (default), 'cpu' or 'cuda'."),
 )
 
+_CLUSTER = (
+    _option('--workers', type=_POSITIVE, metavar='N', help='Use this many Dask processes on this machine.'),
+    _option('--scheduler', metavar='ADDRESS', help='Use a running Dask cluster, such as tcp://HOST:8786.'),
+)
+partitioning = _group(
+    'scaling',
+    _option(
+        '--max-rows',
+        type=_POSITIVE,
+        metavar='N',
+        help='Read Parquet in partitions, and train on at most this many weighted rows.',
+    ),
+    *_CLUSTER,
+)
+sharding = _group(
+    'scaling',
+    _option('--shard-rows', type=_POSITIVE, metavar='N', help='The rows in each file of a folder.'),
+    *_CLUSTER,
+)
+
 target = click.option('--target', metavar='COLUMN', help='The column that models will predict.')
 metadata = click.option(
     '--metadata', 'metadata_path', type=INPUT, help='Types, target and rules as JSON. Default: detected.'

@@ -15,7 +15,7 @@ from sdv_prro.files.layout import text_table
 from sdv_prro.files.numbers import AMBIGUOUS
 from sdv_prro.files.rows import sheet_rows, text_rows
 
-PARQUET = ('.parquet', '.pq')
+_PARQUET = ('.parquet', '.pq')
 _WORKBOOK = ('.xlsx', '.xlsm')
 _UNREAD = ('.xls', '.xlsb', '.ods', '.numbers', '.json', '.jsonl', '.pkl', '.feather', '.sav', '.dta')
 
@@ -53,10 +53,10 @@ def read_table(
             raise InputError(f'{suffix} files are not read. Save the table as CSV, xlsx or Parquet.')
         if decimal not in (None, '.', ',') or (separator is not None and len(separator) != 1):
             raise InputError("--decimal takes '.' or ',', and --separator takes one character or 'tab'.")
-        if suffix in PARQUET:
+        if is_parquet(path):
             _refuse(sheet=sheet, encoding=encoding, separator=separator, header_row=header_row, text=text)
             _refuse(drop_row=drop_row, decimal=decimal, date_format=date_format, missing=missing)
-            return _without(_read_parquet(path), drop)
+            return without(_read_parquet(path), drop)
         if suffix in _WORKBOOK:
             _refuse(encoding=encoding, separator=separator)
             cells = text_table(_choose_sheet(path, sheet), header_row, drop_row)
@@ -65,7 +65,7 @@ def read_table(
             rows, separator = text_rows(path, encoding, separator)
             cells = text_table(rows, header_row, drop_row)
         _require(cells, text, '--text')
-        cells = _without(cells, drop)
+        cells = without(cells, drop)
         found = {name: TextColumn(cells[name], missing, (columns or {}).get(name, {})) for name in cells}
         if decimal is None and separator is not None:
             decimal = _file_decimal([found[name] for name in found if name not in text], separator)
@@ -79,6 +79,11 @@ def read_table(
         raise InputError(f"Cannot read '{path}'. {error}") from error
 
 
+def is_parquet(path: Path) -> bool:
+    """Whether the path names a Parquet file, or a folder, which is taken to hold such files."""
+    return path.suffix.lower() in _PARQUET or path.is_dir()
+
+
 def _refuse(**options: Any) -> None:
     for name, value in options.items():
         if value or value == 0:
@@ -87,13 +92,14 @@ def _refuse(**options: Any) -> None:
 
 def _require(table: pd.DataFrame, names: Sequence[str], flag: str) -> None:
     for name in names:
-        if name not in table:
-            raise InputError(f'{flag} names {name!r}, which is not a column.{nearest(name, table)}')
+        if name not in table.columns:
+            raise InputError(f'{flag} names {name!r}, which is not a column.{nearest(name, table.columns)}')
 
 
-def _without(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+def without(table: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """The table less the columns that `--drop` names."""
     _require(table, names, '--drop')
-    if set(names) == set(table):
+    if set(names) == set(table.columns):
         raise InputError('--drop leaves no column.')
     return table.drop(columns=list(names))
 

@@ -1,10 +1,11 @@
-"""A `distributed` cluster on this machine."""
+"""Clients of `distributed` clusters."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging import ERROR
 from typing import Any
 
+from sdv_prro.errors import InputError
 from sdv_prro.scale.partitions import require_dask
 
 # A Dask scheduler runs whatever it is sent, so it must not be reachable from other machines.
@@ -27,3 +28,14 @@ def local_client(workers: int) -> Iterator[Any]:
     )
     with cluster, Client(cluster, set_as_default=False) as client:
         yield client
+
+
+def remote_client(address: str) -> Any:
+    """A client of the running scheduler at this address."""
+    require_dask()
+    from distributed import Client
+
+    try:
+        return Client(address, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f'No Dask scheduler answers at {address!r}: {error}') from error

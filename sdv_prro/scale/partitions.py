@@ -31,7 +31,7 @@ class Partitions:
         import dask.dataframe as dd
 
         if isinstance(source, str | os.PathLike):
-            source = _open_parquet(Path(source))
+            source = open_parquet(Path(source))
         if not isinstance(source, dd.DataFrame):
             raise InputError(f'Pass a Dask DataFrame or a path to Parquet, not a {type(source).__name__}.')
         self.frame = source
@@ -71,7 +71,9 @@ def _pick(part: pd.DataFrame, chances: Any, rng: np.random.Generator) -> tuple[p
     return part[had > 0].reset_index(drop=True), had[had > 0]
 
 
-def _open_parquet(path: Path) -> Any:
+def open_parquet(path: Path) -> Any:
+    """A Parquet file or folder as a Dask DataFrame."""
+    require_dask()
     import dask
     import dask.dataframe as dd
 

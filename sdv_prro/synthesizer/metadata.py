@@ -83,11 +83,7 @@ class PRROMetadata(Metadata):
     @classmethod
     def load_from_dict(cls, metadata_dict: dict[str, Any], single_table_name: str | None = None) -> Self:
         """Read SDV's dict, with or without `target` and `constraints`, and check them together."""
-        if not isinstance(metadata_dict, dict):
-            raise InputError('Metadata must be a JSON object with a "tables" entry.')
-        for key in metadata_dict:
-            if 'tables' in metadata_dict and key not in _ALL_KEYS:
-                raise InputError(f'The metadata has an unknown entry {key!r}.{nearest(key, _ALL_KEYS)}')
+        _check_shape(metadata_dict)
         plain = {key: value for key, value in metadata_dict.items() if key not in _OWN_KEYS}
         metadata = super().load_from_dict(plain, single_table_name)
         target, constraints = metadata_dict.get('target'), metadata_dict.get('constraints') or []
@@ -164,3 +160,18 @@ class PRROMetadata(Metadata):
     def copy(self) -> Self:
         """An independent copy that keeps the target and the constraints."""
         return deepcopy(self)
+
+
+def _check_shape(content: Any) -> None:
+    """Name the slips of editing by hand, on which SDV would fail with an AttributeError or much later."""
+    if not isinstance(content, dict) or not isinstance(content.get('tables', {}), dict):
+        raise InputError('Metadata must be a JSON object whose "tables" entry maps names to tables.')
+    for key in content:
+        if 'tables' in content and key not in _ALL_KEYS:
+            raise InputError(f'The metadata has an unknown entry {key!r}.{nearest(key, _ALL_KEYS)}')
+    for table in content.get('tables', {'': content}).values():
+        if not isinstance(table, dict) or not isinstance(table.get('columns', {}), dict):
+            raise InputError('Each table of the metadata needs a "columns" entry that maps names to columns.')
+        for name, column in table.get('columns', {}).items():
+            if not isinstance(column, dict) or not isinstance(column.get('sdtype'), str):
+                raise InputError(f'Column {name!r} of the metadata must look like {{"sdtype": "numerical"}}.')

@@ -1,0 +1,112 @@
+"""The commands' way to tables larger than memory."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset
+
+from sdv_prro.cli import inputs, model
+from sdv_prro.cli.console import progress
+from sdv_prro.errors import InputError, LimitError
+from sdv_prro.files.read import is_parquet, without
+from sdv_prro.scale.cluster import local_client, remote_client
+from sdv_prro.scale.manifest import recorded_seed
+from sdv_prro.scale.partitions import open_parquet
+from sdv_prro.scale.reduce import MAX_ROWS, reduce_table, sample_rows
+from sdv_prro.scale.shards import SHARD_ROWS, sample_to_parquet
+from sdv_prro.synthesizer.metadata import PRROMetadata
+
+Options = dict[str, Any]
+
+MOST_ROWS_IN_MEMORY = 5_000_000
+PREVIEW_ROWS = 100_000
+
+
+def is_large(path: Path) -> bool:
+    """Whether this is Parquet with too many rows to load. Only the files' footers are read."""
+    try:
+        return is_parquet(path) and pyarrow.dataset.dataset(path).count_rows() > MOST_ROWS_IN_MEMORY
+    except (pa.ArrowException, OSError):
+        return False  # The reader says what is wrong with it.
+
+
+def refuse(*paths: Path | None) -> None:
+    """Stop a command that would load one of these whole."""
+    for path in paths:
+        if path and is_large(path):
+            raise LimitError(
+                f"'{path}' has more than {MOST_ROWS_IN_MEMORY:,} rows, which this command would load. "
+                'Give it a part of them, or use `sdv-prro fit` and `sdv-prro sample`.'
+            )
+
+
+def preview(
+    path: Path, client: Any = None, columns: Any = None, drop: Sequence[str] = (), **others: Any
+) -> pd.DataFrame:
+    """In place of `read_table`: random rows of a large table."""
+    if others:
+        raise InputError(f'--{next(iter(others)).replace("_", "-")} does not apply to Parquet.')
+    progress(f'Drawing about {PREVIEW_ROWS:,} rows to look at')
+    return sample_rows(without(open_parquet(path), drop), PREVIEW_ROWS, client=client)
+
+
+def reduce(
+    path: Path,
+    reading: Options,
+    metadata_path: Path | None,
+    target: str | None,
+    settings: Options,
+    seed: int,
+    scaling: Options,
+) -> tuple[pd.DataFrame, PRROMetadata, np.ndarray]:
+    """The rows that stand for a large table, its metadata, and their weights."""
+    if not is_parquet(path):
+        raise InputError('--max-rows, --workers and --scheduler need Parquet: a file or a folder.')
+    with _client(scaling) as client:
+        read = partial(preview, client=client)
+        example, metadata = inputs.load_table(path, reading, metadata_path, target, read)
+        positive = inputs.typed_settings(settings, example, metadata.target).get('positive_class')
+        progress('Counting and pruning the partitions')
+        source, max_rows = open_parquet(path)[list(example)], scaling.get('max_rows', MAX_ROWS)
+        table, weights = reduce_table(source, metadata, metadata.target, positive, max_rows, seed, client)
+    [described] = metadata.tables.values()
+    if not metadata_path and described.primary_key and not table[described.primary_key].is_unique:
+        metadata.remove_primary_key()  # It only looked like one in the few rows of the preview.
+    return table, metadata, weights
+
+
+def sample(
+    synthesizer: Any, rows: int, folder: Path, seed: int, class_shares: Sequence[str], scaling: Options
+) -> int:
+    """Write or complete a folder of shards, and return its seed."""
+    source = click.get_current_context().get_parameter_source('seed')
+    if source is click.core.ParameterSource.DEFAULT and (earlier := recorded_seed(folder)) is not None:
+        seed = earlier
+    shares = model.typed_shares(class_shares, synthesizer) or None
+    shard_rows = scaling.get('shard_rows', SHARD_ROWS)
+    with _client(scaling) as client:
+        sample_to_parquet(
+            synthesizer,
+            rows,
+            folder,
+            shard_rows=shard_rows,
+            random_state=seed,
+            class_shares=shares,
+            client=client,
+        )
+    return seed
+
+
+def _client(scaling: Options) -> AbstractContextManager[Any]:
+    if 'workers' in scaling and 'scheduler' in scaling:
+        raise click.UsageError('Give --workers or --scheduler, not both.')
+    if 'workers' in scaling:
+        return local_client(scaling['workers'])
+    return remote_client(scaling['scheduler']) if 'scheduler' in scaling else nullcontext()
