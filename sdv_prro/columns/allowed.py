@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from sdv_prro.columns.grid import Grid
+
 
 @dataclass(frozen=True)
 class Allowed:
@@ -27,10 +29,26 @@ class Allowed:
 
     def per_row(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`present`, `low` and `high` with one line for each row."""
+        ends = (np.broadcast_to(end, self.present.shape)[self.index] for end in self._ends())
+        return self.present[self.index], next(ends), next(ends)
+
+    def merged(self, grid: Grid) -> 'Allowed':
+        """The same values in as few intervals as can be. Each pattern's intervals must rise."""
+        pattern = np.nonzero(self.present)[0]
+        low, high = (np.broadcast_to(end, self.present.shape)[self.present] for end in self._ends())
+        opens = np.ones(len(pattern) + 1, bool)
+        opens[1:-1] = (pattern[1:] != pattern[:-1]) | (low[1:] > grid.above(high[:-1], strict=True))
+        pattern = pattern[opens[:-1]]
+        place = pattern, np.arange(len(pattern)) - np.searchsorted(pattern, pattern)
+        # Padding lies above everything, so that the ends still rise.
+        lows, highs = np.full((2, len(self.present), place[1].max(initial=0) + 1), np.inf)
+        lows[place], highs[place] = low[opens[:-1]], high[opens[1:]]
+        return Allowed(self.index, lows < np.inf, self.missing, lows, highs)
+
+    def _ends(self) -> tuple[np.ndarray, np.ndarray]:
         if self.low is None or self.high is None:
             raise TypeError('Only intervals have ends.')
-        ends = (np.broadcast_to(end, self.present.shape)[self.index] for end in (self.low, self.high))
-        return self.present[self.index], next(ends), next(ends)
+        return self.low, self.high
 
     def near(self, lowest: np.ndarray, highest: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`per_row`, less most of the shared intervals that lie outside each row's own bounds."""

@@ -64,7 +64,10 @@ class Bins:
         if not self.count or allowed.low is None or allowed.high is None:
             return allowed.missing[:, None].astype(np.float32)
         shares = self._overlap(allowed.low[..., None], allowed.high[..., None], np.arange(self.count))[2]
-        present = (allowed.present[:, None, :].astype(float) @ shares)[:, 0]
+        if len(shares) == 1:
+            present = allowed.present @ shares[0].astype(np.float32)
+        else:
+            present = np.einsum('pi,pit->pt', allowed.present, shares)
         return np.column_stack([present, allowed.missing])[:, : self.size].astype(np.float32)
 
     def share_of_bin(self, tokens: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -77,33 +80,44 @@ class Bins:
             return np.full(len(tokens), np.nan)
         bins = np.minimum(tokens, self.count - 1)
         position = rng.random(len(tokens))
-        if allowed is None:
-            bounds = self.shares[self.starts]
-            values = self._quantile(bounds[bins] + position * np.diff(bounds)[bins])
-        else:
-            lowest, highest = self._ends(bins)
+        bounds = self.shares[self.starts]
+        values = self._quantile(bounds[bins] + position * np.diff(bounds)[bins])
+        if allowed is not None:
+            lowest, highest = (end[bins] for end in self._ends)
             present, low, high = allowed.near(lowest, highest)
-            first, last, shares = self._overlap(low, high, bins[:, None])
-            running = np.cumsum(shares * present, axis=1)
-            chosen = (running <= rng.random((len(bins), 1)) * running[:, -1:]).sum(axis=1)
-            pick = np.arange(len(bins)), np.minimum(chosen, present.shape[1] - 1)
-            inside = self._quantile(first[pick] + position * np.maximum(last[pick] - first[pick], 0))
-            values = np.clip(inside, np.maximum(low[pick], lowest), np.minimum(high[pick], highest))
+            whole = (present & (low <= lowest[:, None]) & (high >= highest[:, None])).any(axis=1)
+            cut = np.flatnonzero(~whole & (tokens < self.count))
+            values[cut] = self._draw_cut(bins[cut], present[cut], low[cut], high[cut], position[cut])
         return np.where(tokens < self.count, values, np.nan)
 
-    def _ends(self, bins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _draw_cut(
+        self, bins: np.ndarray, present: np.ndarray, low: np.ndarray, high: np.ndarray, position: np.ndarray
+    ) -> np.ndarray:
+        """The value at each `position`, from 0 to 1, of the part of each bin that the intervals cover."""
+        first, last, shares = self._overlap(low, high, bins[:, None])
+        running = np.cumsum(shares * present, axis=1)
+        depth = position * running[:, -1]
+        pick = np.arange(len(bins)), np.minimum((running <= depth[:, None]).sum(axis=1), present.shape[1] - 1)
+        left = (running[pick] - depth) / np.maximum(shares[pick], LAST_RESORT)
+        inside = self._quantile(first[pick] + (1 - left) * np.maximum(last[pick] - first[pick], 0))
+        lowest, highest = (end[bins] for end in self._ends)
+        return np.clip(inside, np.maximum(low[pick], lowest), np.minimum(high[pick], highest))
+
+    @cached_property
+    def _ends(self) -> tuple[np.ndarray, np.ndarray]:
         """The lowest and the highest value that `encode` gives each bin."""
-        highest = np.append(self.grid.below(self.edges[1:-1], strict=True), self.edges[-1])
-        return self.edges[bins], highest[bins]
+        return self.edges[:-1], np.append(self.grid.below(self.edges[1:-1], strict=True), self.edges[-1])
 
     def _overlap(self, low: np.ndarray, high: np.ndarray, bins: np.ndarray) -> tuple[np.ndarray, ...]:
         """The quantiles at which intervals enter and leave bins, and the share of each bin between them."""
         bounds = self.shares[self.starts]
         first = np.maximum(self._share_below(low, inclusive=False), bounds[bins])
         last = np.minimum(self._share_below(high, inclusive=True), bounds[bins + 1])
-        lowest, highest = self._ends(bins)
-        touches = (low <= highest) & (high >= lowest) & (low <= high)
-        return first, last, np.maximum((last - first) / np.diff(bounds)[bins], LAST_RESORT) * touches
+        lowest, highest = (end[bins] for end in self._ends)
+        touches = (np.where(low <= high, low, np.inf) <= highest) & (high >= lowest)
+        shares = last - first
+        shares /= np.diff(bounds)[bins]
+        return first, last, np.multiply(np.maximum(shares, LAST_RESORT, out=shares), touches, out=shares)
 
     def _share_below(self, values: np.ndarray, inclusive: bool) -> np.ndarray:
         segment = np.minimum(np.searchsorted(self.highs, values), len(self.highs) - 1)

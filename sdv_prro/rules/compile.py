@@ -13,16 +13,20 @@ from sdv_prro.columns.values import Values
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.domain import Domain
 from sdv_prro.rules.network import Factor, check_size
-from sdv_prro.rules.predicates import EQUAL, GREATER, LESS, UNKNOWN, Comparison, Predicate, Test
+from sdv_prro.rules.predicates import EQUAL, GREATER, LESS, UNKNOWN, Comparison, Predicate, Test, relation
 from sdv_prro.rules.rule import Clause, Logic
 
 # Two compared columns, in alphabetical order. It is also the variable for how their cells relate.
 Pair = tuple[str, str]
+# A compared column with this few possible values has a class for each, which makes the look-ahead exact.
+MOST_LISTED_NUMBERS = 32
 
 
 def compared_pairs(rules: list[Logic | Combinations]) -> list[Pair]:
-    """Every two columns that some rule compares."""
-    return list(dict.fromkeys(_pair(p) for p in _predicates(rules) if isinstance(p, Comparison)))
+    """Every two columns that some rule compares, and the two ends of a chain of three."""
+    pairs = [_pair(predicate) for predicate in _predicates(rules) if isinstance(predicate, Comparison)]
+    pairs += [pair for trio in _linked(pairs) if len(trio) == 3 for pair in itertools.combinations(trio, 2)]
+    return list(dict.fromkeys(pairs))
 
 
 def build_domains(
@@ -30,30 +34,44 @@ def build_domains(
 ) -> dict[str, Domain]:
     """The classes of every column that a rule reads."""
     names = list(dict.fromkeys(name for rule in rules for name in rule.columns))
-    tests = [predicate for predicate in _predicates(rules) if isinstance(predicate, Test)]
+    every_test = [predicate for predicate in _predicates(rules) if isinstance(predicate, Test)]
+    tests = {name: [test for test in every_test if test.column == name] for name in names}
     tables = [rule for rule in rules if isinstance(rule, Combinations)]
     listed = {name: [rule.encoded(name, like) for rule in tables if name in rule.names] for name in names}
-    cuts: dict[str, list[float]] = {name: [] for name in names}
-    for name in names:
-        if isinstance(coder := coders[name], Bins):
-            literals = [like.encode(name, test.literals) for test in tests if test.column == name]
-            cuts[name] = [*coder.range, *itertools.chain(*literals, *listed[name])]
-    # Compared columns share their cuts, so that two cells are either the same stretch or in order.
-    linked = DisjointSet(names)
-    for pair in compared_pairs(rules):
-        linked.merge(*pair)
+    bins = {name: coder for name in names if isinstance(coder := coders[name], Bins)}
+    cuts = {
+        name: np.concatenate([[], *(like.encode(name, test.literals) for test in tests[name]), *listed[name]])
+        for name in bins
+    }
+    shared = {}
+    for group in _linked(compared_pairs(rules)):
+        named = np.concatenate([cuts[name] for name in group])
+        shared |= dict.fromkeys(group, _shared_cuts(named, [bins[name] for name in group]))
+    cuts |= shared
     return {
-        name: Domain(
-            name,
-            coders[name],
-            like,
-            [test for test in tests if test.column == name],
-            listed[name],
-            itertools.chain.from_iterable(cuts[other] for other in linked.subset(name)),
-            compared=linked.subset_size(name) > 1,
-        )
+        name: Domain(name, coders[name], like, tests[name], listed[name], cuts.get(name, ()), name in shared)
         for name in names
     }
+
+
+def _shared_cuts(named: np.ndarray, columns: list[Bins]) -> np.ndarray:
+    """Compared columns share their cuts, so that two cells are either the same stretch or in order."""
+    cuts = [named]
+    for bins in columns:
+        grid, (lowest, highest) = bins.grid, bins.range
+        # With a cut on each side of a named value, a stretch always has a like value beyond it.
+        cuts += [np.array(bins.range), grid.above(named, strict=True), grid.below(named, strict=True)]
+        if 0 < highest - lowest <= grid.step * MOST_LISTED_NUMBERS:
+            cuts.append(grid.snap(np.arange(lowest, highest, grid.step)))
+    return np.concatenate(cuts)
+
+
+def _linked(pairs: list[Pair]) -> list[list[str]]:
+    """The groups of columns that comparisons join, each in alphabetical order."""
+    groups = DisjointSet(itertools.chain.from_iterable(pairs))
+    for pair in pairs:
+        groups.merge(*pair)
+    return [sorted(group) for group in groups.subsets()]
 
 
 def rule_factors(rule: Logic | Combinations, domains: Mapping[str, Domain], like: Values) -> list[Factor]:
@@ -78,8 +96,16 @@ def rule_factors(rule: Logic | Combinations, domains: Mapping[str, Domain], like
     ]
 
 
-def pair_factor(pair: Pair, domains: Mapping[str, Domain]) -> Factor:
-    """How the cells of two columns can relate."""
+def order_factors(pairs: list[Pair], domains: Mapping[str, Domain]) -> list[Factor]:
+    """What being numbers demands of the relations between compared columns."""
+    transitive = np.zeros((4, 4, 4), bool)
+    a, b, c = np.array(list(itertools.product([0, 1, 2, np.nan], repeat=3))).T
+    transitive[relation(a, b), relation(a, c), relation(b, c)] = True
+    trios = [tuple(itertools.combinations(group, 2)) for group in _linked(pairs) if len(group) == 3]
+    return [_pair_factor(pair, domains) for pair in pairs] + [Factor(trio, transitive) for trio in trios]
+
+
+def _pair_factor(pair: Pair, domains: Mapping[str, Domain]) -> Factor:
     left, right = (domains[name] for name in pair)
     check_size([len(left.support), len(right.support), 4], f'Comparing {pair[0]} with {pair[1]}')
     table = np.zeros((len(left.support), len(right.support), 4), bool)

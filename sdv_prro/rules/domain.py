@@ -7,9 +7,12 @@ import numpy as np
 from sdv_prro.columns.allowed import Allowed
 from sdv_prro.columns.bins import Bins
 from sdv_prro.columns.categories import Categories
-from sdv_prro.columns.values import Values, codes
+from sdv_prro.columns.values import Values
 from sdv_prro.rules.combinations import group_rows
 from sdv_prro.rules.predicates import Test
+
+# Past this, patterns share one row of intervals, since each could need as many as there are cells.
+MOST_MERGED_CELLS = 200
 
 
 class Domain:
@@ -65,7 +68,7 @@ class Domain:
     def cells(self, raw: np.ndarray) -> np.ndarray:
         """Each value's cell."""
         if isinstance(self.coder, Categories):
-            return codes(raw) % len(self.drawable)
+            return np.fmin(raw, len(self.drawable) - 1).astype(np.intp)
         cells = np.searchsorted(self.cuts, raw) + np.searchsorted(self.cuts, raw, side='right')
         return np.where(np.isnan(raw), len(self.drawable) - 1, cells)
 
@@ -79,4 +82,5 @@ class Domain:
         present, missing = classes[:, self.class_of[cells]], classes[:, self.class_of[-1]] & self.drawable[-1]
         if isinstance(self.coder, Categories):
             return Allowed(index, present, missing)
-        return Allowed(index, present, missing, self.low[None, cells], self.high[None, cells])
+        allowed = Allowed(index, present, missing, self.low[None, cells], self.high[None, cells])
+        return allowed.merged(self.coder.grid) if len(cells) <= MOST_MERGED_CELLS else allowed

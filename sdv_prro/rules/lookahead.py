@@ -1,7 +1,7 @@
 """The values that a column may take such that the rest of its row can still obey every rule."""
 
 import itertools
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from sdv_prro.columns.bins import Bins
 from sdv_prro.columns.categories import Categories
 from sdv_prro.columns.values import Values
 from sdv_prro.errors import RuleError
-from sdv_prro.rules.combinations import Combinations
-from sdv_prro.rules.compile import build_domains, compared_pairs, pair_factor, rule_factors
+from sdv_prro.rules.combinations import Combinations, group_rows
+from sdv_prro.rules.compile import build_domains, compared_pairs, order_factors, rule_factors
 from sdv_prro.rules.formula import Arithmetic
 from sdv_prro.rules.network import Network
 from sdv_prro.rules.predicates import EQUAL, GREATER, LESS, UNKNOWN, relation
@@ -33,7 +33,7 @@ class LookAhead:
         self.domains = build_domains(masked, coders, like)
         self.pairs = compared_pairs(masked)
         self.columns = set(self.domains) | {name for rule in self.formulas for name in rule.columns}
-        self._links = [pair_factor(pair, self.domains) for pair in self.pairs]
+        self._links = order_factors(self.pairs, self.domains)
         self._factors = [(rule, rule_factors(rule, self.domains, like)) for rule in masked]
         self.network = self._network(range(len(masked)))
         if culprits := self.conflict(like, {}):
@@ -41,12 +41,13 @@ class LookAhead:
                 f'No row with the values of this table can obey these rules together: {"; ".join(culprits)}.'
             )
         self.gaps = self._chain_gaps()
+        self._neighbours = {name: self._bearing_on(name) for name in self.columns}
 
     def allowed(self, name: str, values: Values, settled: Settled) -> Allowed | None:
         """What `name` may be in each row, given the settled cells; None if no rule reads it."""
         if name not in self.columns:
             return None
-        settled = {other: rows for other, rows in settled.items() if other != name}
+        settled = {other: rows for other, rows in settled.items() if other in self._neighbours[name]}
         if name not in self.domains:
             lowest, highest = (np.full(len(values), end) for end in self.bins[name].range)
             allowed = Allowed.anything(len(values)).within(lowest, highest)
@@ -74,6 +75,12 @@ class LookAhead:
                 needed = others
         return [str(self._factors[position][0]) for position in needed]
 
+    def _bearing_on(self, name: str) -> set[Hashable]:
+        """The other columns whose cells can matter to this one."""
+        scopes: list[Iterable[Hashable]] = [rule.columns for rule in self.formulas if name in rule.columns]
+        scopes += [factor.variables for factor in self.network.reaching({name}, set())]
+        return set(itertools.chain.from_iterable(scopes)) - {name}
+
     def _network(self, positions: range | list[int]) -> Network:
         factors = self._links + [factor for position in positions for factor in self._factors[position][1]]
         support = {
@@ -96,26 +103,31 @@ class LookAhead:
     def _beside(self, name: str, partners: list[str], values: Values, settled: Settled) -> Allowed:
         """Cut each row's number line at its settled partners, and ask about each piece in turn."""
         grid, evidence = self.bins[name].grid, self._evidence(values, settled)
-        points = np.sort([np.nan_to_num(_cells(values, settled, p), nan=np.inf) for p in partners], axis=0)
-        infinity = np.full(len(values), np.inf)
-        ends = [-infinity, *np.repeat(points, 2, axis=0), infinity]
+        cells = [_cells(values, settled, other) for other in partners]
+        # Rows that agree on all that matters are asked about once.
+        index, first = group_rows([*evidence.values(), *cells])
+        evidence = {variable: classes[first] for variable, classes in evidence.items()}
+        known = [np.broadcast_to(settled[other], len(values))[first] for other in partners]
+        cells = [column[first] for column in cells]
+        pairs = [(min(name, other), max(name, other)) for other in partners]
 
         def ask(example: np.ndarray) -> Allowed:
-            for other in partners:
-                pair, cells = ((name, other), (example, values.raw[other]))
-                order = 1 if name < other else -1
-                evidence[pair[::order]] = np.where(settled[other], relation(*cells[::order]), -1)
-            return self.domains[name].allowed(*self.network.feasible(name, evidence, len(values)))
+            for pair, column, rows in zip(pairs, cells, known):
+                relations = relation(example, column) if pair[0] == name else relation(column, example)
+                evidence[pair] = np.where(rows, relations, -1)
+            return self.domains[name].allowed(*self.network.feasible(name, evidence, len(first), pairs))
 
+        infinity = np.full(len(first), np.inf)
+        points = np.sort(np.where(np.isnan(cells), np.inf, cells), axis=0)
         pieces = []
-        for position, (start, end) in enumerate(itertools.pairwise(ends)):
+        for position, (start, end) in enumerate(
+            itertools.pairwise([-infinity, *points.repeat(2, 0), infinity])
+        ):
             lowest, highest = grid.above(start, position % 2 == 0), grid.below(end, position % 2 == 0)
             pieces.append(ask(lowest).within(lowest, highest).per_row())
         present, low, high = (np.concatenate(part, axis=1) for part in zip(*pieces))
-        used = present.any(axis=0) | (np.arange(present.shape[1]) == 0)
         absent = ask(infinity * np.nan)
-        missing = absent.missing[absent.index]
-        return Allowed(np.arange(len(values)), present[:, used], missing, low[:, used], high[:, used])
+        return Allowed(index, present, absent.missing[absent.index], low, high).merged(grid)
 
     def _chain_gaps(self) -> dict[tuple[str, str], float]:
         """The least `b - a` that chains such as `a < x < b` demand, which classes alone cannot see."""

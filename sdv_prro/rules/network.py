@@ -1,7 +1,7 @@
 """Which values of one variable leave a set of boolean tables satisfiable, by variable elimination."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,18 +43,22 @@ class Network:
         self.support = support
 
     def feasible(
-        self, query: Hashable | None, evidence: Mapping[Hashable, np.ndarray], rows: int
+        self,
+        query: Hashable | None,
+        evidence: Mapping[Hashable, np.ndarray],
+        rows: int,
+        supposed: Collection[Hashable] = (),
     ) -> tuple[np.ndarray, np.ndarray]:
         """`[patterns, values]` of `query` with which a row can be completed, and each row's pattern.
 
-        Only factors that reach `query` through open variables are read. With no query, all are, and the
-        one value says whether the row can be completed at all.
+        Only factors that open variables join to `query`, or to evidence that is merely `supposed`, are read.
+        With no query, all are, and the one value says whether the row can be completed at all.
         """
         fixed = {variable for variable, values in evidence.items() if values.min(initial=0) >= 0} - {query}
-        factors = self.factors if query is None else self._reaching(query, fixed)
+        factors = self.factors if query is None else self.reaching({query, *supposed}, fixed)
         touched = {variable for factor in factors for variable in factor.variables}
         relevant = [variable for variable in evidence if variable in touched and variable != query]
-        index, first = group_rows([np.zeros(rows, int)] + [evidence[variable] for variable in relevant])
+        index, first = group_rows([evidence[variable] for variable in relevant] or [np.zeros(rows, int)])
         distinct = {variable: evidence[variable][first] for variable in relevant}
 
         order, cells = self._plan(factors, fixed, query)
@@ -67,8 +71,9 @@ class Network:
             )
         return np.concatenate(parts), index
 
-    def _reaching(self, query: Hashable, fixed: set[Hashable]) -> list[Factor]:
-        reached, found, rest = {query}, [], self.factors
+    def reaching(self, start: set[Hashable], fixed: set[Hashable]) -> list[Factor]:
+        """The factors that variables outside `fixed` join to those of `start`."""
+        reached, found, rest = set(start), [], self.factors
         while touching := [factor for factor in rest if reached.intersection(factor.variables)]:
             rest = [factor for factor in rest if not reached.intersection(factor.variables)]
             reached |= {variable for factor in touching for variable in factor.variables} - fixed
