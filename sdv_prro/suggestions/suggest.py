@@ -1,0 +1,166 @@
+"""`suggest_rules`: run each search, and turn what they find into constraints to review."""
+
+import itertools
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sdv import cag
+from sdv.metadata import Metadata
+
+from sdv_prro.columns.values import Values
+from sdv_prro.errors import InputError, nearest
+from sdv_prro.rules.catalog import rule_from_dict
+from sdv_prro.rules.combinations import group_rows
+from sdv_prro.rules.predicates import parse_predicates
+from sdv_prro.rules.split_date import SplitDate
+from sdv_prro.rules.validation import MODELLED_SDTYPES
+from sdv_prro.suggestions.absences import find_absences
+from sdv_prro.suggestions.evidence import Candidate
+from sdv_prro.suggestions.formulas import FormulaFinder
+from sdv_prro.suggestions.levels import Levels
+from sdv_prro.suggestions.mappings import find_mappings
+from sdv_prro.suggestions.orderings import find_orderings
+from sdv_prro.suggestions.split_dates import find_split_dates
+from sdv_prro.synthesizer.constraints import constraint_from_dict, link_dates
+from sdv_prro.synthesizer.metadata import PRROMetadata
+
+MOST_COLUMNS = 250
+MOST_ROWS = 50_000
+
+
+class FixedCombinations(cag.FixedCombinations):
+    """SDV's constraint, which prints in words as the other suggestions do."""
+
+    def __str__(self) -> str:
+        return str(rule_from_dict(self.to_dict()))
+
+
+def suggest_rules(
+    data: Mapping[str, pd.DataFrame] | pd.DataFrame,
+    metadata: Metadata | None = None,
+    max_rules: int | None = 30,
+    exception_rate: float = 0.003,
+) -> list[Any]:
+    """Rules that the real rows obey more closely than chance explains, strongest first.
+
+    Nothing is applied: review them, and pass those that are true to `add_constraints`.
+
+    Args:
+        data: One table, alone or in a dict by name.
+        metadata: Its column types. Detected if not given.
+        max_rules: The most rules to return, or None for all.
+        exception_rate: The rows that may break a rule, as a share of those that would by chance.
+
+    Returns:
+        Constraints, each with `evidence` (minus log10 of its corrected p-value), `support` (the rows
+        that it applies to) and `exceptions` (the rows that break it).
+    """
+    if max_rules is not None and max_rules < 0:
+        raise InputError(f'max_rules must be None or at least 0, not {max_rules!r}.')
+    if not 0 <= exception_rate <= 0.1:
+        raise InputError(f'exception_rate must be from 0 to 0.1, not {exception_rate!r}.')
+    values = _read(data, metadata)
+    if not values.raw:
+        return []
+    sample = values.take(_independent_rows(values))
+    dates = find_split_dates(sample, exception_rate)
+    for date in dates:
+        rule = rule_from_dict(date.to_dict())
+        if isinstance(rule, SplitDate):
+            values, sample = rule.joined(values), rule.joined(sample)
+            sample = _without(sample, rule.columns)
+    others = _search(sample, [date.parameters['name'] for date in dates], exception_rate)
+    candidates = [_backed(date, others) for date in dates] + others
+    candidates.sort(key=lambda candidate: -candidate.evidence)
+    constraints = (_constraint(candidate, values) for candidate in candidates)
+    # The search saw a sample, so the whole table has the last word.
+    confirmed = (
+        x for x in constraints if x.exceptions <= max(exception_rate * x.support, exception_rate > 0)
+    )
+    return link_dates(itertools.islice(confirmed, max_rules))
+
+
+def _read(data: Mapping[str, pd.DataFrame] | pd.DataFrame, metadata: Metadata | None) -> Values:
+    tables = list(data.values()) if isinstance(data, Mapping) else [data]
+    if len(tables) != 1 or not isinstance(table := tables[0], pd.DataFrame):
+        raise InputError('Pass one DataFrame, alone or in a dict by name.')
+    if table.empty:
+        raise InputError('The table is empty.')
+    if table.columns.has_duplicates:
+        raise InputError(f'Column {table.columns[table.columns.duplicated()][0]!r} appears more than once.')
+    metadata = PRROMetadata.detect_from_dataframes({'table': table}) if metadata is None else metadata
+    if not isinstance(metadata, Metadata) or len(metadata.tables) != 1:
+        raise InputError("'metadata' must be an SDV Metadata of one table.")
+    (description,) = metadata.tables.values()
+    columns = {
+        str(x): column for x, column in description.columns.items() if column['sdtype'] in MODELLED_SDTYPES
+    }
+    for name in columns.keys() - (present := set(map(str, table.columns))):
+        raise InputError(f'The table lacks the column {name!r} of the metadata.{nearest(name, present)}')
+    if len(columns) > MOST_COLUMNS:
+        warnings.warn(
+            f'Only the first {MOST_COLUMNS} of {len(columns)} columns are searched for rules.', stacklevel=3
+        )
+    return Values.from_frame(table, dict(list(columns.items())[:MOST_COLUMNS]))
+
+
+def _independent_rows(values: Values) -> np.ndarray:
+    """A bounded sample in random order. Copies of a row count once, unless chance could make them."""
+    rng = np.random.default_rng(0)
+    rows = rng.permutation(len(values))[:MOST_ROWS]
+    columns = [cells[rows] for cells in values.raw.values()]
+    shares = (pd.Series(cells).value_counts(normalize=True, dropna=False) for cells in columns)
+    chance_of_a_copy = np.prod([(share**2).sum() for share in shares])
+    distinct = group_rows(columns)[1]
+    if chance_of_a_copy * len(rows) < 0.01 and len(distinct) > len(rows) / 10:
+        return rng.permutation(rows[distinct])
+    return rows
+
+
+def _without(values: Values, names: list[str]) -> Values:
+    return values.like({name: cells for name, cells in values.raw.items() if name not in names})
+
+
+def _search(values: Values, split_dates: list[str], rate: float) -> list[Candidate]:
+    """Each search leaves out the columns that an earlier one has shown to repeat others."""
+    formulas = FormulaFinder(values, rate, operands_only=split_dates)
+    values = _without(values, formulas.copies)
+    drawn = _without(values, [*formulas.rules, *split_dates])
+    mappings = find_mappings(drawn, rate)
+    groups = [mapping.parameters['column_names'] for mapping in mappings]
+    twins = [name for x, group in zip(mappings, groups) if x.class_name == 'OneToOne' for name in group[1:]]
+    levels = [Levels.of(name, values) for name in drawn.raw if name not in twins]
+    levels = [column for column in levels if len(column) > 1]
+    explained = [formulas.family(name) for name in formulas.rules]
+    return [
+        *formulas.candidates,
+        *mappings,
+        *find_absences(levels, groups, rate),
+        *find_orderings(_without(values, twins), levels, explained, rate),
+    ]
+
+
+def _backed(date: Candidate, others: list[Candidate]) -> Candidate:
+    """A rule that names a split date is evidence for it. The date thus always ranks ahead of the rule."""
+    users = [x for x in others if date.parameters['name'] in rule_from_dict(x.to_dict()).columns]
+    return replace(date, evidence=max(candidate.evidence for candidate in [date, *users]))
+
+
+def _constraint(candidate: Candidate, values: Values) -> Any:
+    rule = rule_from_dict(candidate.to_dict())
+    if when := candidate.parameters.get('when'):
+        applies = np.all([test.truth(values) for test in parse_predicates(when, 'when')], axis=0)
+    else:
+        applies = ~np.isnan([values.raw[name] for name in rule.columns]).any(axis=0)
+    if candidate.class_name == 'FixedCombinations':
+        constraint = FixedCombinations(**candidate.parameters)
+    else:
+        constraint = constraint_from_dict(candidate.to_dict())
+    constraint.evidence = round(candidate.evidence, 1)
+    constraint.support = int(applies.sum())
+    constraint.exceptions = int((~rule.learn(values).holds(values)).sum())
+    return constraint
