@@ -66,6 +66,10 @@ class Values:
         parts = [self, *others]
         return self.like({name: np.concatenate([part.raw[name] for part in parts]) for name in self.raw})
 
+    def complete(self, names: Iterable[str]) -> np.ndarray:
+        """The rows in which none of these columns is missing."""
+        return ~np.logical_or.reduce([np.isnan(self.raw[name]) for name in names])
+
     def numeric(self, name: str) -> np.ndarray:
         """A column as quantities, also where it is a category whose values are numbers or dates."""
         if name not in self.categories:

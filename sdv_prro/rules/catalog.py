@@ -134,7 +134,7 @@ def rule_from_dict(constraint: Mapping[str, Any]) -> Rule:
             key: value for key, value in dict(constraint['parameters']).items() if key != 'table_name'
         }
         dates = dict(parameters.pop('date_parts', None) or {})
-        split_dates = [_date_parts(*parts, date) for date, parts in dates.items()]
+        split_dates = [_date_parts(year, month, day, date) for date, (year, month, day) in dates.items()]
         inspect.signature(RULE_BUILDERS[name]).bind(**parameters)
     except (TypeError, ValueError) as error:
         raise RuleError(f'The parameters of {name} are wrong: {error}.') from error

@@ -105,7 +105,7 @@ class SeenCombinations(Rule):
     def _partners(self, seen: Values, given: Combinations) -> np.ndarray:
         """Pair the values, the given pairs and then the commonest first. A missing cell pairs with any."""
         taken = {(name, value) for name in self.names for value in given.encoded(name, seen)}
-        keep = np.isnan([seen.raw[name] for name in self.names]).any(axis=0)
+        keep = ~seen.complete(self.names)
         for row in np.flatnonzero(~keep):
             cells = {(name, seen.raw[name][row]) for name in self.names}
             if not cells & taken:

@@ -43,7 +43,7 @@ def build_domains(
         name: np.concatenate([[], *(like.encode(name, test.literals) for test in tests[name]), *listed[name]])
         for name in bins
     }
-    shared = {}
+    shared: dict[str, np.ndarray] = {}
     for group in _linked(compared_pairs(rules)):
         named = np.concatenate([cuts[name] for name in group])
         shared |= dict.fromkeys(group, _shared_cuts(named, [bins[name] for name in group]))

@@ -71,7 +71,7 @@ class Arithmetic(Rule):
         """What a residual of 1 adds to the expected value."""
         return np.full_like(expected, DAY) if self.column in values.dates else np.abs(expected)
 
-    def slack(self, values: Values, near: np.ndarray) -> np.ndarray:
+    def slack(self, values: Values, near: np.ndarray) -> np.ndarray | float:
         """How far rounding may move a result of about this size."""
         noise = 1.0 if self.column in values.dates else FLOAT_SLACK * np.abs(near)
         return self._grid(values).step / 2 + noise

@@ -53,7 +53,7 @@ def shuffle_test(rule: Rule, values: Values, rate: float, tests: float, names: l
     The column that matters least decides, so a rule gains nothing from a needless column.
     """
     values = values.like({name: values.raw[name] for name in rule.columns})
-    complete = ~np.isnan(list(values.raw.values())).any(axis=0)
+    complete = values.complete(rule.columns)
     broken, rows = int((~rule.holds(values)).sum()), int(complete.sum())
     if not rows or not nearly_none(broken, rows, rate):
         return -np.inf

@@ -53,7 +53,8 @@ class FormulaFinder:
             cells = np.log(np.abs(cells)) if is_product else cells
         accepted = np.empty((0, len(names)))
         for relation in find_relations(np.where(np.isfinite(cells), cells, np.nan), wide):
-            vector = np.bincount(*zip(*relation), minlength=len(names))
+            columns, signs = zip(*relation)
+            vector = np.bincount(columns, signs, len(names))
             stacked = np.vstack([accepted, vector])
             is_new = not len(accepted) or np.linalg.matrix_rank(stacked) > len(accepted)
             if is_new and self._accept({names[column]: sign for column, sign in relation}, is_product):

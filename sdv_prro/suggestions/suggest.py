@@ -155,7 +155,7 @@ def _constraint(candidate: Candidate, values: Values) -> Any:
     if when := candidate.parameters.get('when'):
         applies = np.all([test.truth(values) for test in parse_predicates(when, 'when')], axis=0)
     else:
-        applies = ~np.isnan([values.raw[name] for name in rule.columns]).any(axis=0)
+        applies = values.complete(rule.columns)
     if candidate.class_name == 'FixedCombinations':
         constraint = FixedCombinations(**candidate.parameters)
     else:

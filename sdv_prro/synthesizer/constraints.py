@@ -42,7 +42,8 @@ class RuleConstraint(BaseConstraint):
         # The year, month and day columns of each split date that the rule names.
         self.date_parts: dict[str, list[str]] = {}
         self._learned: Any = None
-        vars(self).update(plain(parameters))
+        for name, value in parameters.items():
+            setattr(self, name, plain(value))
         rule_from_dict(self.to_dict())
 
     def get_constraint_dict(self) -> dict[str, Any]:

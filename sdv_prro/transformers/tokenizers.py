@@ -145,7 +145,7 @@ class _BinTokenizer(ColumnTokenizer, abc.ABC):
         super().__init__(protect_rare_values)
         if not isinstance(num_bins, numbers.Integral) or num_bins < 2:
             raise InputError(f'num_bins must be a whole number of 2 or more, not {num_bins!r}.')
-        self.num_bins = int(num_bins)
+        self.num_bins: int = int(num_bins)
 
     def _fit(self, cells: pd.Series) -> None:
         super()._fit(cells)
