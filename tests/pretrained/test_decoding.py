@@ -122,3 +122,17 @@ def test_calibration_moves_the_shares(gpt2):
     for tokens, share in zip(sample(backbone, 4000).T, shares):
         found = np.bincount(tokens, minlength=len(share)) / len(tokens)
         np.testing.assert_allclose(found, share / share.sum(), atol=0.04)
+
+
+@pytest.mark.parametrize(('family', 'style'), [('gpt2', 'bytes'), ('gpt2', 'greedy'), ('llama', 'pieces')])
+def test_the_model_reads_greats_text(tmp_path, family, style):
+    fields = [Field('age', ['39', '7']), Field('size', ['(3)', '(4)']), Field('kind', ['red', 'blue'])]
+    backbone, read = create(tiny_model(tmp_path, family, style=style), fields), []
+    backbone.network.model.register_forward_pre_hook(lambda _, inputs: read.extend(inputs[0][0].tolist()))
+    log_probs(backbone, np.array([[0, 1, 0]]))
+    script = backbone.script
+    text = script.tokenizer.decode([script.pieces[piece] for piece in read], skip_special_tokens=True)
+    # Where the first piece already holds the value, a marker goes before it.
+    text = text.removeprefix('!') if style == 'greedy' else text
+    assert text.startswith('age is 39, size is (4),')
+    assert 'age is 39, size is (4), kind is red'.startswith(text)

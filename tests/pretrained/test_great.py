@@ -32,7 +32,9 @@ def fit_great(folder, family, rows, **settings):
         'day': rng.choice(['23/01/2021', '27/02/2021'], rows, p=[0.85, 0.15]),
     })  # fmt: skip
     table.loc[0, 'kind'] = 'lone-secret'
-    great = GReaT(tiny_model(folder, family), str(folder / 'runs'), batch_size=32, save_strategy='no', **settings)
+    great = GReaT(
+        tiny_model(folder, family), str(folder / 'runs'), batch_size=32, save_strategy='no', **settings
+    )
     great.fit(table)
     return great
 

@@ -1,8 +1,10 @@
+import json
 import os
 import pickle
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -109,3 +111,30 @@ def test_distilgpt2_learns_what_it_could_not_know():
     fit(backbone, np.tile([[0, 0], [1, 1]], (16, 1)), epochs=5)
     assert distribution(backbone, [0])[0] > 0.8
     assert distribution(backbone, [1])[1] > 0.8
+
+
+OWN_CODE = """
+from transformers import LlamaConfig, LlamaForCausalLM
+
+class OwnConfig(LlamaConfig):
+    model_type = 'own'
+
+class OwnModel(LlamaForCausalLM):
+    config_class = OwnConfig
+"""
+
+
+def test_a_trusted_models_own_code_is_saved_with_it(tmp_path, monkeypatch):
+    monkeypatch.setattr('transformers.dynamic_module_utils.HF_MODULES_CACHE', str(tmp_path / 'modules'))
+    monkeypatch.setattr(sys, 'path', [*sys.path])
+    path = Path(tiny_model(tmp_path, 'llama'))
+    classes = {'AutoConfig': 'own.OwnConfig', 'AutoModelForCausalLM': 'own.OwnModel'}
+    config = json.loads((path / 'config.json').read_text()) | {'model_type': 'own', 'auto_map': classes}
+    (path / 'config.json').write_text(json.dumps(config))
+    (path / 'own.py').write_text(OWN_CODE)
+    backbone = create(path, trust_remote_code=True)
+    state = backbone.to_state()
+    shutil.rmtree(path)
+    loaded = PretrainedBackbone.from_state(FIELDS, state)
+    assert type(loaded.network.model).__name__ == 'OwnModel'
+    np.testing.assert_array_equal(sample(loaded, 20), sample(backbone, 20))

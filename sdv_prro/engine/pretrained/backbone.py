@@ -73,11 +73,13 @@ class PretrainedBackbone(Backbone):
 
     def recipe(self, rows: int) -> Recipe:
         """Small batches on a CPU, where steps are dear; at least one look at the held-out loss an epoch."""
-        per_device = 8 if self.network.device.type == 'cpu' else 32
+        # Under 16 rows, a CPU spends more on updating all weights than on reading the rows.
+        per_cpu = 8 if self.options.uses_lora else 16
+        per_device = per_cpu if self.network.device.type == 'cpu' else 32
         batch_rows = self.options.batch_rows or per_device * (self._team.size if self._team else 1)
         return Recipe(
             batch_rows=batch_rows,
-            learning_rate=self.options.learning_rate or (1e-3 if self.options.uses_lora else 2e-4),
+            learning_rate=self.options.learning_rate or (1e-3 if self.options.uses_lora else 3e-4),
             weight_decay=0.01,
             check_steps=min(max(math.ceil(rows / batch_rows / 2), 8), 100),
             patience=2,

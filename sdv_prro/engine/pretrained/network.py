@@ -10,7 +10,7 @@ from transformers.pytorch_utils import Conv1D
 from sdv_prro.engine.pretrained import attention
 from sdv_prro.errors import InputError
 
-LORA_DEFAULTS = {'r': 16, 'lora_alpha': 32, 'target_modules': 'all-linear'}
+LORA_DEFAULTS: dict[str, Any] = {'r': 16, 'lora_alpha': 32, 'target_modules': 'all-linear'}
 
 
 class Network(torch.nn.Module):

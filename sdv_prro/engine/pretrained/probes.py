@@ -29,8 +29,8 @@ def pack_if_faithful(network: Network, row: list[int]) -> None:
         for texts in ([row[:-1]], [row[::-1], row]):
             nodes = [tree.extend(ROOT, text) for text in texts]
             logits = tree.logits(np.repeat(nodes, len(pieces)), np.tile(pieces, len(nodes)))
-        is_faithful = (logits[-len(pieces) :] - expected).abs().max() <= 1e-3 * expected.std()
+        is_faithful = bool((logits[-len(pieces) :] - expected).abs().max() <= 1e-3 * expected.std())
     except (TypeError, ValueError, AttributeError, IndexError, RuntimeError):
         # The architecture does not hand our arguments on, or needs a mask of its own.
         is_faithful = False
-    network.set_packed(bool(is_faithful))
+    network.set_packed(is_faithful)
