@@ -15,10 +15,10 @@ from sdv_prro.reports.features import Matrices
 from sdv_prro.reports.models import Prediction, fit_predict
 
 UNDERSAMPLING, CENTROIDS, SMOTE = RESAMPLERS = ('Random Undersampling', 'Cluster Centroids', 'SMOTE')
-FOLDS = 4
+FOLDS = 3
 # The blend's weights are multiples of one over this.
 BLEND_STEPS = 5
-MOST_ROWS_PER_TREE = 5000
+MOST_ROWS_PER_TREE = 4000
 
 
 def choose_resamplers(names: Iterable[str] | str) -> list[str]:
@@ -58,23 +58,19 @@ def resampled(name: str, data: Matrices, seed: int) -> Matrices:
 
 
 def strong_prediction(seed: int, data: Matrices, class_count: int) -> Prediction:
-    """Blend boosted trees, randomised trees and a linear model, and decide where F1 is highest.
+    """Blend boosted trees, a random forest and a linear model, and decide where F1 is highest.
 
     The weights and the threshold come from out-of-fold predictions for the training rows alone.
     """
     folds = np.empty(len(data.answers), int)
     folds[np.argsort(data.answers, kind='stable')] = np.arange(len(folds)) % FOLDS
     members = _members(len(folds), bool(class_count), seed)
-    shape = (class_count,) if class_count else ()
-    unseen = np.zeros((len(members), len(folds), *shape))
-    validation = np.zeros((len(members), len(data.validation), *shape))
-    for fold, (position, member) in itertools.product(np.unique(folds), enumerate(members)):
+    validation = np.array([fit_predict(member, data, class_count).scores for member in members])
+    unseen = np.zeros((len(members), len(folds), *validation.shape[2:]))
+    for fold in np.unique(folds):
         held = folds == fold
-        asked = np.vstack([data.train[held], data.validation])
-        part = Matrices(data.train[~held], data.answers[~held], asked, data.fields)
-        scores = fit_predict(member, part, class_count).scores
-        unseen[position, held] = scores[: held.sum()]
-        validation[position] += scores[held.sum() :] / (folds.max() + 1)
+        part = Matrices(data.train[~held], data.answers[~held], data.train[held], data.fields)
+        unseen[:, held] = [fit_predict(member, part, class_count).scores for member in members]
 
     # Squared error: for classes it is the Brier score, which one confident mistake cannot dominate.
     truth = np.eye(class_count)[data.answers] if class_count else data.answers
@@ -97,21 +93,19 @@ def _members(rows: int, is_classifier: bool, seed: int) -> list[Any]:
         'colsample_bytree': 0.6,
     }
     forest = {
-        'n_estimators': 40,
-        'min_samples_leaf': 2,
-        'bootstrap': True,
+        'n_estimators': 80,
         'max_samples': min(1.0, MOST_ROWS_PER_TREE / rows),
         'random_state': seed,
     }
     if is_classifier:
         return [
             xgboost.XGBClassifier(**boosting, n_jobs=1, random_state=seed),
-            ensemble.ExtraTreesClassifier(**forest),
+            ensemble.RandomForestClassifier(**forest, criterion='entropy'),
             linear_model.LogisticRegression(C=0.3, max_iter=300),
         ]
     return [
         xgboost.XGBRegressor(**boosting, n_jobs=1, random_state=seed),
-        ensemble.ExtraTreesRegressor(**forest),
+        ensemble.RandomForestRegressor(**forest, max_features=1 / 3),
         linear_model.Ridge(),
     ]
 

@@ -71,13 +71,13 @@ def _one_class(
     found, wrong = pooled(actual)[1::2], pooled(~actual)  # [steps, resamples], [pools, resamples]
     found_so_far, wrong_so_far = found.cumsum(axis=0), wrong.cumsum(axis=0)[1::2]
     misordered = (found * (wrong_so_far - wrong[1::2] / 2)).sum(axis=0)
+    precisions = _ratio(found_so_far, found_so_far + wrong_so_far)
     return {
+        'AUC': 1 - misordered / (positives * (len(weights) - positives)),
+        'Average Precision': (found * precisions).sum(axis=0) / positives,
+        'F1': 2 * hits / (claimed + positives),
         'Precision': _ratio(hits, claimed),
         'Recall': hits / positives,
-        'F1': 2 * hits / (claimed + positives),
-        'AUC': 1 - misordered / (positives * (len(weights) - positives)),
-        'Average Precision': (found * _ratio(found_so_far, found_so_far + wrong_so_far)).sum(axis=0)
-        / positives,
     }
 
 

@@ -9,10 +9,13 @@ from torch.nn import functional
 
 HIDDEN = (256, 256, 256)
 EMBEDDING = 8
-BATCH = 256
-MAX_STEPS = 600
-# Checks of the held-out loss without a new best before training stops.
-PATIENCE = 4
+BATCH = 128
+LEARNING_RATE = 3e-3
+MAX_STEPS = 500
+# Checks of the held-out loss without a fall of `MIN_FALL` before training stops.
+PATIENCE, MIN_FALL = 3, 0.01
+# On separable classes the loss would go on falling by a share of next to nothing.
+SOLVED = 1e-3
 MAX_HELD_OUT = 2000
 # Standardised outliers beyond this would swamp the products in DeepFM.
 CLIP = 8.0
@@ -43,14 +46,14 @@ class _Network(torch.nn.Module):
         self.prior = torch.nn.Parameter(prior)
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
-        hidden, shallow = features, self.prior
+        hidden, shallow, layers = features, self.prior, list(self.layers)
         if self.fields is not None:
-            parts = features.T[:, :, None] * self.embeddings[:, None, :]  # [features, rows, size]
-            embedded = parts.new_zeros(self.field_count, *parts.shape[1:]).index_add(0, self.fields, parts)
-            pairs = (embedded.sum(0).square() - embedded.square().sum(0)) / 2  # [rows, size]
-            shallow = shallow + features @ self.linear + pairs.unflatten(1, (self.outputs, -1)).sum(2)
-            hidden = embedded.transpose(0, 1).flatten(1)
-        for layer, bias in zip(self.layers, self.biases):
+            pairs = (features @ self.embeddings).square() - features.square() @ self.embeddings.square()
+            shallow = shallow + features @ self.linear + pairs.unflatten(1, (self.outputs, -1)).sum(2) / 2
+            # Embedding is linear, so it is folded into the first layer once and not done for each row.
+            by_field = layers[0].unflatten(0, (self.field_count, -1))  # [fields, size, hidden]
+            layers[0] = (self.embeddings[:, None] @ by_field.index_select(0, self.fields))[:, 0]
+        for layer, bias in zip(layers, self.biases):
             hidden = torch.addmm(bias, hidden, layer).relu()
         return shallow + hidden @ self.head
 
@@ -77,7 +80,7 @@ class NeuralModel:
         network = _Network(train.shape[1], prior, fields if self.factorised else None, self.random_state)
         self._train(network, features, truth)
         with torch.no_grad():
-            batches = torch.from_numpy(validation).clamp(-CLIP, CLIP).split(4 * BATCH)
+            batches = torch.from_numpy(validation).clamp(-CLIP, CLIP).split(8 * BATCH)
             scores = torch.cat([self._scores(network, batch) for batch in batches]).double()
         return (scores.softmax(1) if self.is_classifier else scores).numpy()
 
@@ -98,10 +101,11 @@ class NeuralModel:
         def loss(rows: np.ndarray) -> torch.Tensor:
             return criterion(self._scores(network, features[rows]), truth[rows])
 
-        optimizer = torch.optim.Adam(network.parameters(), lr=2e-3, fused=True)
-        check_every = int(np.clip(len(training) // BATCH, 5, 30))
-        best_loss, best_step, best = np.inf, 0, network.state_dict()
+        optimizer = torch.optim.Adam(network.parameters(), lr=LEARNING_RATE, fused=True)
+        check_every = int(np.clip(len(training) // BATCH, 5, 40))
+        best_loss, last_fall, best = np.inf, 0, network.state_dict()
         for step in range(1, MAX_STEPS + 1):
+            optimizer.param_groups[0]['lr'] = LEARNING_RATE * (1 - step / MAX_STEPS)
             optimizer.zero_grad()
             loss(rng.choice(training, min(BATCH, len(training)), replace=False)).backward()
             optimizer.step()
@@ -109,9 +113,11 @@ class NeuralModel:
                 continue
             with torch.no_grad():
                 current = loss(held_out).item()
+            if current < best_loss * (1 - MIN_FALL) and current > SOLVED:
+                last_fall = step
             if current < best_loss:
-                best_loss, best_step = current, step
+                best_loss = current
                 best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-            elif step - best_step >= PATIENCE * check_every:
+            if step - last_fall >= PATIENCE * check_every:
                 break
         network.load_state_dict(best)

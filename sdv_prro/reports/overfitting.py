@@ -1,4 +1,4 @@
-"""Does the synthetic data lie closer to the training rows than to real rows that the synthesizer never saw?"""
+"""Does the synthetic data lie closer to the training rows than to real rows that were held out?"""
 
 from typing import Any
 

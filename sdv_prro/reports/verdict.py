@@ -60,9 +60,7 @@ def utility_findings(experiment: Experiment, results: Results) -> list[Finding]:
 
 def overlap_finding(overlap: float) -> Finding:
     """For unseen rows that are partly training rows."""
-    evidence = (
-        f"About {overlap:.0%} of them are, beyond the table's own duplicates. That flatters the real data."
-    )
+    evidence = f'About {overlap:.0%} of them are, beyond natural duplicates. That flatters the real data.'
     return Finding('bad', 'Some of the held-out rows are training rows.', evidence)
 
 
@@ -72,7 +70,7 @@ def overfitting_finding(details: pd.DataFrame) -> Finding:
     excessive = (rows['Synthetic'] > rows['Noise Limit']) & (rows['Score'] < pd.Series(FEW_ENOUGH))
     copies, closer = rows.loc[EXACT_COPIES], rows.loc[CLOSER]
     evidence = (
-        f'{copies.Synthetic:.1%} of them equal a training row, as do {copies.Expected:.1%} of the held-out real '
+        f'{copies.Synthetic:.1%} of them equal a training row, as do {copies.Expected:.1%} of held-out real '
         f'rows; {closer.Synthetic:.1%} lie closer to a training row than to a held-out one, where '
         f'{closer.Expected:.1%} is ideal.'
     )
