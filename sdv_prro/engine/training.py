@@ -11,6 +11,7 @@ import torch
 from tqdm.auto import tqdm
 
 from sdv_prro.engine.backbone import Backbone
+from sdv_prro.engine.optimizer import AdamW
 
 HELD_OUT_SHARE = 1 / 8
 # The held-out loss must fall by this much, in nats per column, to count as progress.
@@ -59,9 +60,7 @@ def _train(
     last_step = budget.epochs * steps_per_epoch if budget.epochs else math.inf
 
     parameters = [parameter for parameter in backbone.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(
-        parameters, lr=recipe.learning_rate, weight_decay=recipe.weight_decay, betas=(0.9, 0.99), fused=True
-    )
+    optimizer = AdamW(parameters, recipe.weight_decay)
     average = _copies(parameters) if recipe.average_decay else []
     best, best_loss = _copies(parameters), math.inf
     history: list[dict[str, float]] = []
@@ -71,14 +70,10 @@ def _train(
     backbone.train()
     with tqdm(desc='Training', unit=' steps', disable=not budget.verbose) as progress:
         for step, batch in enumerate(_batches(fitted, steps_per_epoch, rng), start=1):
-            optimizer.param_groups[0]['lr'] = (
-                recipe.learning_rate * RATE_CUT**cuts * min(1, step / WARMUP_STEPS)
-            )
             loss = _loss(backbone, rows, batch, budget.rule_loss_weight)
-            optimizer.zero_grad()
             loss.backward()
             backbone.prepare_step()
-            optimizer.step()
+            optimizer.step(recipe.learning_rate * RATE_CUT**cuts * min(1, step / WARMUP_STEPS))
             recent.append(loss.item())
             if average:
                 with torch.no_grad():

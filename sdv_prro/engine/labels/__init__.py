@@ -1,0 +1,1 @@
+"""The label model: P(target | features), learned as a supervised model would."""

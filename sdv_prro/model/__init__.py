@@ -1,0 +1,1 @@
+"""A fitted table: its columns as steps, and rows written under rules and conditions. Knows no host."""

@@ -1,0 +1,113 @@
+"""A fitted model of one table: sample it, complete its rows, and score them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from sdv_prro.columns.values import Values
+from sdv_prro.engine.backbone import Backbone
+from sdv_prro.errors import ConditionError, RuleError
+from sdv_prro.model.conditioning import complete, describe
+from sdv_prro.model.guide import PairGuide
+from sdv_prro.model.labelling import HINT, Labelling
+from sdv_prro.model.layout import Layout
+from sdv_prro.model.writer import Known, Writer
+from sdv_prro.rules.rule import Rule
+
+# Sampling gives up if fewer than one row in this many is valid.
+MOST_TRIES_PER_ROW = 2000
+
+
+@dataclass
+class TableModel:
+    """Rows go in and come out as `Values`."""
+
+    layout: Layout
+    backbone: Backbone
+    target: str | None
+    labelling: Labelling | None
+    # The rules that every row obeys.
+    rules: list[Rule]
+    # Each token's share of the target, in rows that are sampled freely.
+    target_shares: np.ndarray | None = None
+    losses: list[dict[str, float]] = field(default_factory=list)
+    # What utility mode chose, or the user fixed.
+    settings: dict[str, Any] = field(default_factory=dict)
+    # Whether the class shares of `settings` are met by conditioning, not by steering the label model.
+    needs_counting: bool = False
+
+    @cached_property
+    def writer(self) -> Writer:
+        """Raises if the rules cannot hold together."""
+        return self._writer(self.layout.like)
+
+    def sample(self, rows: int, rng: np.random.Generator) -> Values:
+        """Valid rows. The few that the look-ahead could not keep valid are drawn again."""
+        parts, found, tried = [], 0, 0
+        while found < rows:
+            if tried > MOST_TRIES_PER_ROW * (found + self.backbone.probe_rows // 128):
+                raise RuleError(
+                    f'Only {found:,} of {tried:,} rows obeyed the rules: {"; ".join(map(str, self.rules))}. '
+                    'If some were added after fitting, fit again.'
+                )
+            count = min(-(-(rows - found) * (tried + 1) // (found + 1)), 8 * self.backbone.cursor_rows)
+            draft = self.writer.draft(count, rng)
+            valid = np.isfinite(draft.log_weight)
+            parts.append(draft.values if valid.all() else draft.values.take(valid))
+            found, tried = found + int(valid.sum()), tried + count
+        return parts[0].append(parts[1:]).take(slice(rows))
+
+    def complete(self, known: Known, rng: np.random.Generator, fills_gaps: bool = False) -> Values:
+        """One valid row for each partial row. With `fills_gaps`, open cells are not left missing."""
+        writer, known = self._writer_for(known.values), self._with_dates(known)
+        impossible = np.flatnonzero(~writer.look_ahead.possible(known.values, known.given))
+        if len(impossible):
+            row = known.take(impossible[:1])
+            culprits = writer.look_ahead.conflict(row.values, row.given)
+            raise ConditionError(f'No row with {describe(row, 0)} can obey the rules: {"; ".join(culprits)}.')
+        for rule in self.rules:
+            if set(rule.columns) <= known.given.keys():
+                whole = np.all([known.given[name] for name in rule.columns], axis=0)
+                if (broken := np.flatnonzero(whole & ~rule.holds(known.values))).size:
+                    raise ConditionError(
+                        f'No row with {describe(known, broken[0])} can obey the rule: {rule}.'
+                    )
+        return complete(writer, known, PairGuide(writer, fills_gaps, rng), rng)
+
+    def log_prob(self, values: Values) -> np.ndarray:
+        """The log probability of each whole, recoded row's categories and bins."""
+        writer, rng = self._writer_for(values), np.random.default_rng(0)
+        everywhere = np.ones(len(values), bool)
+        known = self._with_dates(Known(values, dict.fromkeys(values.raw, everywhere)))
+        first = self.layout.steps[0]
+        masses = []
+        for hint in (
+            first.coder.draw(np.arange(first.coder.size), None, rng) if first.name == HINT else [None]
+        ):
+            if hint is not None:
+                hinted = known.values.like(known.values.raw | {HINT: np.full(len(values), hint)})
+                known = Known(hinted, known.given | {HINT: everywhere})
+            draft = writer.draft(len(values), rng, known)
+            masses.append(np.where(np.isfinite(draft.log_weight), draft.log_mass, -np.inf))
+        foreign = np.any([self.layout.is_foreign(name, raw) for name, raw in values.raw.items()], axis=0)
+        return np.where(foreign, -np.inf, special.logsumexp(masses, axis=0))
+
+    def _with_dates(self, known: Known) -> Known:
+        """A split date is known wherever all of its parts are."""
+        for date in self.layout.split_dates:
+            if set(date.parts) <= known.given.keys():
+                whole = np.all([known.given[part] for part in date.parts], axis=0)
+                known = Known(date.joined(known.values), known.given | {date.name: whole})
+        return known
+
+    def _writer_for(self, values: Values) -> Writer:
+        """Known cells may bring categories of their own, which the rules must then be able to read."""
+        own = self.layout.like.categories
+        is_same = all(len(labels) == len(own[name]) for name, labels in values.categories.items())
+        return self.writer if is_same else self._writer(values.like({}))
+
+    def _writer(self, like: Values) -> Writer:
+        return Writer(self.layout, self.backbone, self.target, self.labelling, self.rules, like)

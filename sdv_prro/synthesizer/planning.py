@@ -1,0 +1,188 @@
+"""From the synthesizer's options and a real table to a fitted model: prune, reorder, tokenize and train."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdv_prro.columns.values import Values, holds_numbers
+from sdv_prro.engine.backbone import Backbone, Field
+from sdv_prro.engine.compact import CompactBackbone
+from sdv_prro.engine.training import Budget
+from sdv_prro.errors import InputError, nearest
+from sdv_prro.model.fitting import Plan, fit_table
+from sdv_prro.model.layout import Tokenizing
+from sdv_prro.model.table_model import TableModel
+from sdv_prro.model.utility import Wishes
+from sdv_prro.rules.rule import Rule
+from sdv_prro.synthesizer.options import pick_device
+from sdv_prro.synthesizer.rewrites import Specs
+from sdv_prro.synthesizer.schema import Schema
+from sdv_prro.transformers.pruner import FEWEST_ROWS_PER_CLASS, SignalPruner
+from sdv_prro.transformers.reorderer import ColumnReorderer
+
+
+def with_classes(specs: Specs, table: pd.DataFrame, options: Mapping[str, Any]) -> Specs:
+    """The specs, with a target that has classes marked as categorical whatever it is stored as."""
+    if options['target'] is None:
+        return specs
+    target = str(options['target'])
+    count = table[target].nunique()
+    if count < 2:
+        raise InputError(f'The target {target!r} needs two or more classes or values, but has {count}.')
+    names_classes = options['positive_class'] is not None or options['class_shares'] is not None
+    if specs[target]['sdtype'] == 'numerical' and count > (100 if names_classes else 2):
+        if names_classes:
+            raise InputError(f'positive_class and class_shares need classes, but {target!r} is a number.')
+        return specs
+    classes = table[target].dropna().unique().tolist()
+    for label in [options['positive_class'], *(options['class_shares'] or ())]:
+        if label is not None and label not in classes:
+            raise InputError(f'The target {target!r} has no class {label!r}.{nearest(label, classes)}')
+    return specs | {target: {'sdtype': 'categorical'}}
+
+
+def learn_rules(rules: list[Rule], values: Values, protect: bool) -> list[Rule]:
+    """The rules, completed from the real rows, with one warning if any of those break them."""
+    learned = [rule.learn(values) for rule in rules]
+    broken = [(rule, int((~rule.holds(values)).sum())) for rule in learned]
+    if counts := [
+        f"{count:,} of {len(values):,} real rows break the rule '{rule}'" for rule, count in broken if count
+    ]:
+        warnings.warn(f'{"; ".join(counts)}. They are kept for training.', stacklevel=2)
+    warn_of_unseen_values(learned, values)
+    return [rule.without_lone_values(values) for rule in learned] if protect else learned
+
+
+def warn_of_unseen_values(rules: list[Rule], like: Values) -> None:
+    """A rule that names a category which the column lacks is probably misspelt."""
+    for rule in rules:
+        named = [(name, value) for name, value in rule.named() if name in like.categories]
+        unseen = [(name, value) for name, value in named if like.encode(name, [value])[0] == -1]
+        if unseen:
+            name, value = unseen[0]
+            others = f' Nor do {len(unseen) - 1} more of its values occur.' if len(unseen) > 1 else ''
+            warnings.warn(
+                f"The rule '{rule}' names {value!r}, which column {name!r} never holds."
+                f'{nearest(value, like.categories[name])}{others}',
+                stacklevel=2,
+            )
+
+
+def fit_model(
+    table: pd.DataFrame,
+    values: Values,
+    weights: np.ndarray,
+    specs: Specs,
+    schema: Schema,
+    rules: list[Rule],
+    tokenizers: Mapping[str, Any],
+    options: Mapping[str, Any],
+    great: Any,
+    rng: np.random.Generator,
+) -> TableModel:
+    """Fit the learned columns. With `great`, a fitted be-great model, the backbone is taken from it."""
+    target = None if options['target'] is None else str(options['target'])
+    excluded = [str(name) for name in options['exclude_features']]
+    order, pruned = list(schema.learned), weights
+    if target:
+        # Plain numbers and codes, so that the pruner and the reorderer read every dtype alike.
+        frame = pd.DataFrame({name: values[name] for name in order if name not in excluded}, copy=False)
+        sdtypes = {name: 'categorical' if name in values.categories else 'numerical' for name in frame}
+        reorderer = ColumnReorderer(options['column_order'], target, int(rng.integers(2**31)))
+        ordered = reorderer.fit(frame, sdtypes).order_
+        if options['column_order'] != 'original':
+            # Outcomes follow the target, so that they agree with it although it is not predicted from them.
+            order = ordered + [name for name in order if name in excluded]
+        pruned = weights * _pruning(frame, sdtypes, target, options, rng)
+
+    is_last = [name for name in order if name not in excluded][-1] == target
+    label_model = options['label_model']
+    plan = Plan(
+        order=order,
+        tokenizing={
+            name: _tokenizing(table[name], specs[name], tokenizers.get(name), options) for name in order
+        },
+        new_backbone=lambda fields, shares, rows: _backbone(fields, shares, rows, options, great),
+        budget=None
+        if great is not None
+        else Budget(
+            options['epochs'], options['max_fit_seconds'], options['rule_loss_weight'], options['verbose']
+        ),
+        rules=rules,
+        enforce_rules=options['enforce_rules'],
+        target=target,
+        excluded=excluded,
+        label_model=None if isinstance(label_model, str) and not is_last else label_model,
+        hints=options['backbone'] == 'compact',
+        wishes=Wishes(
+            options['optimize_for'] == 'utility',
+            options['positive_class'],
+            options['class_shares'],
+            options['label_temperature'],
+            may_prune=options['pruning'] == 'auto',
+        ),
+    )
+    if target in values.categories:
+        plan.tokenizing = {**plan.tokenizing, target: replace(plan.tokenizing[target], protect=False)}
+    return fit_table(values, weights, pruned, plan, rng)
+
+
+def _pruning(
+    frame: pd.DataFrame,
+    sdtypes: dict[str, str],
+    target: str,
+    options: Mapping[str, Any],
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Each row's weight in the backbone's training; zero if it is dropped."""
+    given = SignalPruner() if options['pruning'] == 'auto' else options['pruning']
+    if given is None or (
+        given.threshold == 'auto' and (len(frame) <= FEWEST_ROWS_PER_CLASS or frame.shape[1] < 3)
+    ):
+        return np.ones(len(frame))
+    positive = options['positive_class'] if given.positive_class is None else given.positive_class
+    seed = int(rng.integers(2**31)) if given.random_state is None else given.random_state
+    pruner = SignalPruner(given.threshold, target, positive, seed)
+    pruner.fit_transform(frame, sdtypes)
+    weights = np.zeros(len(frame))
+    weights[pruner.kept_indices_] = pruner.weights_
+    if frame[target][weights > 0].nunique() < 2:
+        raise InputError(
+            f'Pruning at {given.threshold} keeps only one class of {target!r}. Lower the threshold.'
+        )
+    return weights
+
+
+def _tokenizing(
+    cells: pd.Series, spec: Mapping[str, Any], tokenizer: Any, options: Mapping[str, Any]
+) -> Tokenizing:
+    is_ordinal = spec['sdtype'] == 'ordinal'
+    order = getattr(tokenizer, 'order', None) or (spec.get('range_values') if is_ordinal else None)
+    if order is None and isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
+        order = list(cells.cat.categories)
+    return Tokenizing(
+        protect=options['protect_rare_values'] and getattr(tokenizer, 'protect_rare_values', True),
+        num_bins=getattr(tokenizer, 'num_bins', Tokenizing.num_bins),
+        order=order,
+        seen_only=is_ordinal,
+        rounds=options['enforce_rounding'] or not (holds_numbers(cells) and cells.dtype.kind == 'f'),
+    )
+
+
+def _backbone(
+    fields: list[Field], shares: list[np.ndarray], rows: int, options: Mapping[str, Any], great: Any
+) -> Backbone:
+    device = pick_device(options['device'])
+    if great is not None:
+        from sdv_prro.engine.pretrained.great import backbone_from_great
+
+        return backbone_from_great(great, fields, device, options['backbone_options'])
+    if options['backbone'] == 'compact':
+        return CompactBackbone.create(fields, shares, rows).to(device)
+    from sdv_prro.engine.pretrained.backbone import PretrainedBackbone
+
+    return PretrainedBackbone.create(options['backbone'], fields, options['backbone_options'], device)
