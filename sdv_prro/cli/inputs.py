@@ -1,7 +1,7 @@
 """From files and typed words to tables, metadata and values."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -37,9 +37,7 @@ def load_table(
     metadata.validate()
     columns = columns_of(metadata)
     table = read(path, **reading, columns=columns)
-    for name in columns:
-        if name not in table:
-            raise InputError(f"The metadata lists {name!r}, which '{path}' lacks.{nearest(name, table)}")
+    _require_columns(table, columns, path)
     if unlisted := [name for name in table if name not in columns]:
         warnings.warn(f'The metadata does not list {unlisted}, so they are left out.', stacklevel=2)
     return table.drop(columns=unlisted), metadata
@@ -51,7 +49,16 @@ def read_like(
     """Another file of the same table, with the same types even if it has only the codes that are numbers."""
     text = {name: {'sdtype': 'text'} for name in table if infer_dtype(table[name]) == 'string'}
     other = read_table(path, **reading, columns=columns_of(metadata) | text)
-    return other[[name for name in table if name in other]]
+    _require_columns(other, table.columns, path)
+    return other[table.columns]
+
+
+def _require_columns(table: pd.DataFrame, names: Iterable[str], path: Path) -> None:
+    for name in names:
+        if name not in table:
+            raise InputError(
+                f"'{path}' has no column {name!r}.{nearest(name, table)} To do without, pass --drop {name!r}."
+            )
 
 
 def columns_of(metadata: PRROMetadata) -> dict[str, dict[str, Any]]:
@@ -86,5 +93,5 @@ def typed_settings(settings: dict[str, Any], table: pd.DataFrame, target: str | 
     if 'positive_class' in typed:
         if target is None:
             raise InputError('--positive-class needs --target.')
-        typed['positive_class'] = typed_value(typed['positive_class'], table[target])
+        typed['positive_class'] = typed_value(settings['positive_class'], table[target])
     return typed

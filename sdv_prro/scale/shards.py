@@ -84,6 +84,7 @@ def sample_to_parquet(
     manifest.claim(folder, settings)
 
     missing = [shard for shard in shards if not shard.is_written()]
+    written: Iterator[_Shard]
     if client is None:
         written = (_write(shard, synthesizer, shares, schema) for shard in missing)
     else:
