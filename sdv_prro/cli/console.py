@@ -20,14 +20,19 @@ _HOST_ERROR_MODULES = (
 _INTERRUPTED = 130
 
 
-def is_quiet() -> bool:
+def _is_quiet() -> bool:
     """Whether `--quiet` was given."""
     return bool(click.get_current_context().meta.get('quiet'))
 
 
+def shows_bars() -> bool:
+    """Whether to draw progress bars, which would flood a log file."""
+    return sys.stderr.isatty() and not _is_quiet()
+
+
 def progress(message: str) -> None:
     """Say what happens next."""
-    if not is_quiet():
+    if not _is_quiet():
         click.echo(message, err=True)
 
 

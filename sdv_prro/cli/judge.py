@@ -1,13 +1,16 @@
 """Hold real rows out, and judge synthetic rows on them."""
 
+import sys
+import textwrap
 import warnings
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sdv_prro.cli.console import is_quiet, progress
+from sdv_prro.cli.console import progress, shows_bars
 from sdv_prro.cli.inputs import columns_of, typed_settings
 from sdv_prro.errors import InputError
 from sdv_prro.files.read import read_table
@@ -17,6 +20,7 @@ from sdv_prro.reports.utility_report import UtilityReport
 from sdv_prro.synthesizer.metadata import PRROMetadata
 
 _MIN_HOLDOUT_ROWS = 10
+_LINE_WIDTH = 100
 
 
 def hold_out(
@@ -75,13 +79,15 @@ def write_report(
                 task.setdefault('positive_class', next(iter(judged), None))
     [name] = metadata.tables
     report = UtilityReport(**task)
-    report.generate(
-        {name: train},
-        {name: synthetic},
-        metadata.to_sdv(),
-        holdout_data={name: holdout} if len(holdout) else None,
-        constraints=[constraint.to_dict() for constraint in metadata.constraints],
-        verbose=not is_quiet(),
-    )
+    with redirect_stdout(sys.stderr):  # SDMetrics prints its progress.
+        report.generate(
+            {name: train},
+            {name: synthetic},
+            metadata.to_sdv(),
+            holdout_data={name: holdout} if len(holdout) else None,
+            constraints=[constraint.to_dict() for constraint in metadata.constraints],
+            verbose=shows_bars(),
+        )
     report.save_html(path)
-    return report.get_verdict()
+    findings = report.get_verdict().splitlines()
+    return '\n'.join(textwrap.fill(f'- {line}', _LINE_WIDTH, subsequent_indent='  ') for line in findings)

@@ -10,7 +10,7 @@ import pandas as pd
 from sdv.sampling import Condition
 from sdv.utils import load_synthesizer
 
-from sdv_prro.cli.console import is_quiet, progress
+from sdv_prro.cli.console import progress, shows_bars
 from sdv_prro.cli.inputs import typed_settings, typed_value
 from sdv_prro.errors import InputError, nearest
 from sdv_prro.synthesizer.metadata import PRROMetadata
@@ -34,7 +34,7 @@ def fit(
             keywords[name] = None
     if isinstance(keywords.get('pruning'), float):
         keywords['pruning'] = SignalPruner(threshold=keywords['pruning'])
-    synthesizer = PRROSynthesizer(metadata, random_state=seed, verbose=not is_quiet(), **keywords)
+    synthesizer = PRROSynthesizer(metadata, random_state=seed, verbose=shows_bars(), **keywords)
     progress(f'Fitting {len(table):,} rows of {table.shape[1]:,} columns')
     synthesizer.fit(dict.fromkeys(metadata.tables, table), sample_weight=weights)
     return synthesizer
@@ -52,6 +52,7 @@ def load(path: Path) -> PRROSynthesizer:
         raise refusal from error
     if not isinstance(synthesizer, PRROSynthesizer):
         raise refusal
+    synthesizer.verbose = shows_bars()
     return synthesizer
 
 

@@ -154,7 +154,8 @@ class _Column:
         if others:
             self._warn(
                 f'is read as {date_format!r}, but {others[0]!r} fits too. If that is meant',
-                f'datetime_format={others[0]!r}',
+                'datetime_format',
+                others[0],
             )
         return {'sdtype': 'datetime'} | ({} if date_format == ISO else {'datetime_format': date_format})
 
@@ -186,10 +187,14 @@ class _Column:
         if len(self.distinct) < self.count or not _ID.search(self.words):
             self._warn(
                 'is treated as an identifier, so none of its values will be in the output. To keep them',
-                "sdtype='categorical'",
+                'sdtype',
+                'categorical',
             )
         return {'sdtype': 'id'}
 
-    def _warn(self, finding: str, fix: str) -> None:
-        call = f'metadata.update_column({self.name!r}, {fix})'
-        warnings.warn(f'Column {self.name!r} {finding}, change the metadata: {call}', stacklevel=2)
+    def _warn(self, finding: str, key: str, value: str) -> None:
+        warnings.warn(
+            f'Column {self.name!r} {finding}, give it "{key}": "{value}" in the metadata file, '
+            f'or call metadata.update_column({self.name!r}, {key}={value!r})',
+            stacklevel=2,
+        )
