@@ -1,5 +1,6 @@
 import pytest
 
+from tests.pretrained.helpers import fit_great
 from tests.tiny_models import tiny_model
 
 
@@ -12,3 +13,8 @@ def gpt2(tmp_path_factory):
 def folder(request, tmp_path_factory):
     family, style = request.param.split()
     return tiny_model(tmp_path_factory.mktemp('models'), family, style=style)
+
+
+@pytest.fixture(scope='session')
+def great(tmp_path_factory):
+    return fit_great(tmp_path_factory.mktemp('great'), 'llama', 320, epochs=25, learning_rate=1e-2)

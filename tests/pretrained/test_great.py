@@ -11,8 +11,7 @@ from sdv_prro.engine.backbone import Field
 from sdv_prro.engine.pretrained.backbone import PretrainedBackbone
 from sdv_prro.engine.pretrained.great import backbone_from_great, great_columns
 from sdv_prro.errors import InputError
-from tests.pretrained.helpers import CPU, distribution, sample
-from tests.tiny_models import tiny_model
+from tests.pretrained.helpers import CPU, distribution, fit_great, sample
 
 DAYS = date_numbers(pd.Series(pd.to_datetime(['2021-01-01', '2021-02-01', '2021-02-28'])))
 FIELDS = [
@@ -21,27 +20,6 @@ FIELDS = [
     Field('size', ['15', '45', '75'], ordered=3, edges=np.array([10.0, 30, 60, 99])),
     Field('day', ['2021-01-15', '2021-02-15'], ordered=2, edges=DAYS),
 ]
-
-
-def fit_great(folder, family, rows, **settings):
-    rng = np.random.default_rng(0)
-    is_red = rng.random(rows) < 0.5
-    table = pd.DataFrame({
-        'kind': np.where(is_red, 'red', 'blue'),
-        'size': np.where(is_red, rng.integers(20, 30, rows), rng.integers(80, 99, rows)).astype(float),
-        'day': rng.choice(['23/01/2021', '27/02/2021'], rows, p=[0.85, 0.15]),
-    })  # fmt: skip
-    table.loc[0, 'kind'] = 'lone-secret'
-    great = GReaT(
-        tiny_model(folder, family), str(folder / 'runs'), batch_size=32, save_strategy='no', **settings
-    )
-    great.fit(table)
-    return great
-
-
-@pytest.fixture(scope='module')
-def great(tmp_path_factory):
-    return fit_great(tmp_path_factory.mktemp('great'), 'llama', 320, epochs=25, learning_rate=1e-2)
 
 
 def test_a_bin_gets_the_mass_of_the_numbers_in_it(great):

@@ -64,8 +64,9 @@ class Network(torch.nn.Module):
         import peft
 
         is_transposed = any(isinstance(module, Conv1D) for module in self.model.modules())
+        layout: dict[str, Any] = {'fan_in_fan_out': is_transposed}
         try:
-            config = peft.LoraConfig(**LORA_DEFAULTS | {'fan_in_fan_out': is_transposed} | settings)
+            config = peft.LoraConfig(**LORA_DEFAULTS | layout | settings)
             self.model = peft.LoraModel(self.model, config, 'default').eval()
         except (TypeError, ValueError) as error:
             raise InputError(f"Backbone option 'lora' does not suit this model: {error}") from error
