@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from sdv_prro.columns.grid import Grid
 
@@ -24,8 +25,13 @@ class Allowed:
     @classmethod
     def anything(cls, rows: int) -> 'Allowed':
         """Every number, and missing."""
-        everywhere = np.full((1, 1), np.inf)
-        return cls(np.zeros(rows, np.intp), np.ones((1, 1), bool), np.ones(1, bool), -everywhere, everywhere)
+        return cls.between(rows, -np.inf, np.inf)
+
+    @classmethod
+    def between(cls, rows: int, low: float, high: float) -> 'Allowed':
+        """One interval, and missing."""
+        ends = np.full((1, 1), low), np.full((1, 1), high)
+        return cls(np.zeros(rows, np.intp), np.ones((1, 1), bool), np.ones(1, bool), *ends)
 
     def per_row(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """`present`, `low` and `high` with one line for each row."""
@@ -44,6 +50,28 @@ class Allowed:
         lows, highs = np.full((2, len(self.present), place[1].max(initial=0) + 1), np.inf)
         lows[place], highs[place] = low[opens[:-1]], high[opens[1:]]
         return Allowed(self.index, lows < np.inf, self.missing, lows, highs)
+
+    def hull(self) -> 'Allowed':
+        """For each pattern, one interval from its lowest to its highest value."""
+        low, high = self._ends()
+        lowest = np.where(self.present, low, np.inf).min(axis=1, keepdims=True)
+        highest = np.where(self.present, high, -np.inf).max(axis=1, keepdims=True)
+        return Allowed(self.index, lowest <= highest, self.missing, lowest, highest)
+
+    def shared_with(self, other: 'Allowed', grid: Grid) -> 'Allowed':
+        """The values that both allow."""
+        index, pairs = pd.factorize(self.index * len(other.present) + other.index)
+        mine, theirs = (
+            replace(x, index=rows) for x, rows in zip((self, other), divmod(pairs, len(other.present)))
+        )
+        present, low, high = (
+            join(left[:, :, None], right[:, None, :]).reshape(len(pairs), -1)
+            for join, left, right in zip(
+                (np.logical_and, np.maximum, np.minimum), mine.per_row(), theirs.per_row()
+            )
+        )
+        missing = self.missing[mine.index] & other.missing[theirs.index]
+        return Allowed(index, present & (low <= high), missing, low, high).merged(grid)
 
     def _ends(self) -> tuple[np.ndarray, np.ndarray]:
         if self.low is None or self.high is None:

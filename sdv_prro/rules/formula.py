@@ -21,14 +21,16 @@ FLOAT_SLACK = 1e-9
 class Arithmetic(Rule):
     """`column = expected + residual * scale`, to the column's precision, with `|residual| <= tolerance`.
 
-    The scale is the expected value for numbers, and a day for dates. A missing result breaks nothing;
-    a missing operand demands one.
+    The scale is the expected value for numbers, and a day for dates. A missing operand demands a
+    missing result.
     """
 
     column: str
     text: str
     tolerance: float = 0.0
     grid: Grid | None = None
+    # Whether the result can be missing where the operands are present, as it was in some real row.
+    may_be_missing: bool = True
 
     @cached_property
     def tree(self) -> expression.Tree:
@@ -49,18 +51,23 @@ class Arithmetic(Rule):
             raise RuleError(f"Every column of the formula '{self}' must be 'numerical' or 'datetime'.")
         if expression.date_count(self.tree, values.dates) != (self.column in values.dates):
             raise RuleError(f"The formula '{self}' sets a date equal to a number.")
-        undefined = np.flatnonzero(np.isinf(self.expected(values)) & ~np.isnan(values.raw[self.column]))
+        expected, is_missing = self.expected(values), np.isnan(values.raw[self.column])
+        undefined = np.flatnonzero(np.isinf(expected) & ~is_missing)
         if len(undefined):
             raise RuleError(
                 f"The formula '{self}' divides by zero in {len(undefined)} real rows, "
                 f'first at position {undefined[0]}.'
             )
-        return replace(self, grid=self._grid(values))
+        return replace(
+            self, grid=self._grid(values), may_be_missing=bool(is_missing[np.isfinite(expected)].any())
+        )
 
     def holds(self, values: Values) -> np.ndarray:
         low, high = self.bounds(values)
         actual = values.raw[self.column]
-        return np.isnan(actual) | ((low <= actual) & (actual <= high))
+        return np.where(
+            np.isnan(actual), np.isnan(low) | self.may_be_missing, (low <= actual) & (actual <= high)
+        )
 
     def expected(self, values: Values) -> np.ndarray:
         """The expression's value in each row."""

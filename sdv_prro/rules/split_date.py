@@ -57,7 +57,7 @@ class SplitDate(Rule):
 
     def date(self, values: Values) -> np.ndarray:
         """Each row's date; NaN where a part is missing or the calendar has no such day."""
-        year, month, day = parts = np.array([self._numbers(values, part) for part in self.parts])
+        year, month, day = parts = np.array([self.numbers(values, part) for part in self.parts])
         plausible = (parts == np.round(parts)).all(axis=0) & (parts >= 1).all(axis=0)
         plausible &= (year <= 9999) & (month <= 12)
         months = np.where(plausible, (year - 1970) * 12 + month - 1, 0).astype('datetime64[M]')
@@ -80,7 +80,8 @@ class SplitDate(Rule):
         return np.append(encoded, np.nan)[positions]
 
     @staticmethod
-    def _numbers(values: Values, part: str) -> np.ndarray:
+    def numbers(values: Values, part: str) -> np.ndarray:
+        """One part as numbers; NaN where it is missing, or is neither a number nor a month."""
         if part not in values.categories:
             return values.raw[part]
         return np.array([*map(_part_number, values.categories[part]), np.nan])[codes(values.raw[part])]

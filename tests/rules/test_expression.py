@@ -80,6 +80,7 @@ def test_backticks_quote_any_name():
 def test_a_result_may_be_rounded_or_missing_but_needs_its_operands():
     table = values(a=[1, 1, 1, None, None], third=[0.33, 0.34, None, None, 0.33])
     assert Arithmetic('third', 'a / 3').learn(table).holds(table).tolist() == [True, False, True, True, False]
+    assert not Arithmetic('third', 'a / 3').learn(table.take(slice(2))).holds(table)[2]
 
 
 def test_dates_take_day_counts_and_a_tolerance_in_days():

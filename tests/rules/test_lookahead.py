@@ -267,3 +267,43 @@ def test_a_circle_of_comparisons_is_a_contradiction(amounts):
     rules = [if_then({}, {low: {'<': Column(high)}}) for low, high in itertools.pairwise(names)]
     with pytest.raises(RuleError, match='count < stock'):
         sample(amounts, rules, list(amounts))
+
+
+@pytest.fixture(scope='module')
+def days():
+    dates = pd.date_range('2019-11-20', '2021-03-10').insert(0, pd.NaT)
+    table = pd.DataFrame({'year': dates.year, 'month': dates.month_name(), 'day': dates.day, 'on': dates})
+    sdtypes = {'year': 'numerical', 'month': 'categorical', 'day': 'numerical', 'on': 'datetime'}
+    values = Values.from_frame(table, {name: {'sdtype': sdtype} for name, sdtype in sdtypes.items()})
+    bins = fit_bins(values['on'], Grid.of_dates(values['on']), 9, np.random.default_rng(0), protect=False)
+    date = constraint('DateParts', year='year', month='month', day='day', name='on')
+    rules = [rules_from_dicts([x])[0] for x in (date, if_then({}, {'on': {'!=': '2020-02-29'}}))]
+    return values, bins, LookAhead(rules, {'on': bins}, values)
+
+
+@pytest.mark.parametrize('known', ['year', 'month', 'day', 'year month', 'year day', 'month day'])
+def test_the_known_parts_of_a_split_date_leave_exactly_their_days(days, known):
+    values, bins, ahead = days
+    rng, settled = np.random.default_rng(0), dict.fromkeys(known.split(), True)
+    rows = values.like({name: np.append(rng.permutation(raw), np.nan) for name, raw in values.raw.items()})
+    same = [np.isclose(rows.raw[part][:, None], values.raw[part], equal_nan=True) for part in settled]
+    matching, is_leap_day = np.all(same, axis=0), values['on'] == values.encode('on', ['2020-02-29'])
+
+    found = admitted(ahead.allowed('on', rows, settled), bins, values['on'])
+
+    assert (found == matching & ~is_leap_day).all()
+    assert (ahead.possible(rows, settled) == matching.any(axis=1)).all()
+
+
+def test_a_known_result_decides_operands_down_a_chain_and_past_their_range():
+    table = pd.DataFrame({'a': range(10), 'b': range(10)}).eval('both = a + b').eval('twice = 2 * both')
+    formulas = [('both', 'a + b'), ('twice', '2 * both')]
+    like, coders, rules = prepare(
+        table, [constraint('Formula', column_name=x, expression=y) for x, y in formulas]
+    )
+    rows = like.like({'a': np.array([1, 1, np.nan]), 'twice': np.array([8.0, 24.0, 8.0])})
+
+    filled, given = LookAhead(rules, coders, like).deduced(rows, {x: ~np.isnan(rows[x]) for x in rows.raw})
+
+    assert filled['both'].tolist() == [4, 12, 4]
+    assert filled['b'][given['b']].tolist() == [3, 11]
