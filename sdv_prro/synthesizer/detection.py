@@ -96,6 +96,8 @@ class _Column:
             return {'sdtype': 'boolean'}
         if kind in _DATE_KINDS:
             return {'sdtype': 'datetime'}
+        if kind == 'timedelta':
+            return {'sdtype': 'numerical'}
         if self.is_ordered:
             return {'sdtype': 'ordinal'}
         if kind in _NUMBER_KINDS:

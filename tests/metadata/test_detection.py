@@ -42,6 +42,7 @@ def spec(name, cells, **options):
         ('paid', draw(True, False, None), 'boolean'),
         ('size', pd.Categorical(draw('S', 'M', 'L'), ['S', 'M', 'L'], ordered=True), 'ordinal'),
         ('seen', pd.date_range('2024', periods=ROWS, tz='Europe/Oslo'), 'datetime'),
+        ('wait', pd.to_timedelta(range(ROWS), 's'), 'numerical'),
         ('amount', pd.array(draw(1, 7, 90, None), 'int64[pyarrow]'), 'numerical'),
         ('salary', RNG.permutation(10**6)[:ROWS], 'numerical'),
         ('nothing', [None] * ROWS, 'categorical'),
