@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from sdv_prro.errors import InputError
+from sdv_prro.errors import InputError, RuleError
 
 DAY = 86_400e6
 
@@ -27,6 +27,8 @@ class Values:
     categories: dict[str, pd.Index] = field(default_factory=dict)
     # The date columns, each with the format of its text.
     dates: dict[str, str | None] = field(default_factory=dict)
+    # The time zones of the date columns that were read from a table and have one.
+    zones: dict[str, datetime.tzinfo] = field(default_factory=dict)
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame, columns: Mapping[str, Mapping[str, Any]]) -> 'Values':
@@ -38,7 +40,9 @@ class Values:
             sdtype = columns[name]['sdtype']
             if sdtype == 'datetime':
                 values.dates[name] = columns[name].get('datetime_format')
-                values.raw[name] = date_numbers(parse_dates(cells, values.dates[name]))
+                dates = parse_dates(cells, values.dates[name])
+                values.raw[name] = date_numbers(dates)
+                values.zones |= {name: dates.dt.tz} if dates.dt.tz else {}
             elif sdtype == 'numerical' or (sdtype == 'ordinal' and holds_numbers(cells)):
                 values.raw[name] = numbers(cells)
             else:
@@ -59,7 +63,7 @@ class Values:
 
     def like(self, raw: dict[str, np.ndarray]) -> 'Values':
         """Other arrays with the same meaning."""
-        return Values(raw, self.categories, self.dates)
+        return Values(raw, self.categories, self.dates, self.zones)
 
     def append(self, others: Iterable['Values']) -> 'Values':
         """These rows and then those of `others`, which have the same columns and categories."""
@@ -69,6 +73,13 @@ class Values:
     def complete(self, names: Iterable[str]) -> np.ndarray:
         """The rows in which none of these columns is missing."""
         return ~np.logical_or.reduce([np.isnan(self.raw[name]) for name in names])
+
+    def check_one_clock(self, names: Iterable[str]) -> None:
+        """Dates are wall-clock times, so those of different zones cannot be compared."""
+        zones = {str(self.zones[name]): name for name in names if name in self.zones}
+        if len(zones) > 1:
+            listed = ' and '.join(f'{name!r} ({zone})' for zone, name in zones.items())
+            raise RuleError(f'A rule ties {listed} together. Convert them to one time zone first.')
 
     def numeric(self, name: str) -> np.ndarray:
         """A column as quantities, also where it is a category whose values are numbers or dates."""
@@ -87,7 +98,9 @@ class Values:
                 positions |= {label.isoformat(): position for label, position in positions.items()}
             return np.array([np.nan if pd.isna(x) else positions.get(x, -1) for x in literals], float)
         if name in self.dates:
-            return np.array([_date_literal(name, literal, self.dates[name]) for literal in literals])
+            return np.array(
+                [_date_literal(name, x, self.dates[name], self.zones.get(name)) for x in literals]
+            )
         return numbers(pd.Series(literals, dtype=object, name=name))
 
     def decode(self, name: str, raw: np.ndarray) -> list[Any]:
@@ -181,7 +194,7 @@ def dates_from_numbers(raw: np.ndarray) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(stamps)
 
 
-def _date_literal(name: str, literal: Any, text_format: str | None) -> float:
+def _date_literal(name: str, literal: Any, text_format: str | None, zone: datetime.tzinfo | None) -> float:
     """A date in the column's own format or in ISO 8601. Other spellings could be read two ways."""
     if pd.isna(literal):
         return np.nan
@@ -193,4 +206,9 @@ def _date_literal(name: str, literal: Any, text_format: str | None) -> float:
         if date is None:
             raise InputError(f"Column {name!r} takes dates such as '2024-12-31', not {literal!r}.")
         literal = date
-    return float(date_numbers(pd.Series([pd.Timestamp(literal)]))[0])
+    stamp = pd.Timestamp(literal)
+    if zone and stamp.tz and (local := stamp.tz_convert(zone)).utcoffset() != stamp.utcoffset():
+        raise InputError(
+            f'Column {name!r} keeps the time of {zone}, so write {stamp} as {local.isoformat()!r}.'
+        )
+    return float(date_numbers(pd.Series([stamp]))[0])

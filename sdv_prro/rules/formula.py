@@ -7,13 +7,15 @@ import numpy as np
 
 from sdv_prro.columns.grid import Grid
 from sdv_prro.columns.values import DAY, Values
-from sdv_prro.errors import RuleError
+from sdv_prro.errors import InputError, RuleError
 from sdv_prro.rules import expression
+from sdv_prro.rules.predicates import RETYPE
 from sdv_prro.rules.rule import Rule
 from sdv_prro.state import saved_as
 
 # Room for the rounding of floats, as a share of the value.
 FLOAT_SLACK = 1e-9
+SINGLE_PRECISION_SLACK = 1e-6
 
 
 @saved_as('formula')
@@ -31,6 +33,7 @@ class Arithmetic(Rule):
     grid: Grid | None = None
     # Whether the result can be missing where the operands are present, as it was in some real row.
     may_be_missing: bool = True
+    noise: float = FLOAT_SLACK
 
     @cached_property
     def tree(self) -> expression.Tree:
@@ -47,8 +50,9 @@ class Arithmetic(Rule):
         return [self.column, *self.operands]
 
     def learn(self, values: Values) -> 'Arithmetic':
-        if self.column in values.categories or set(self.operands) & set(values.categories):
-            raise RuleError(f"Every column of the formula '{self}' must be 'numerical' or 'datetime'.")
+        if self.column in values.categories:
+            raise RuleError(f"The result of the formula '{self}' must be 'numerical' or 'datetime'. {RETYPE}")
+        values.check_one_clock(self.columns)
         if expression.date_count(self.tree, values.dates) != (self.column in values.dates):
             raise RuleError(f"The formula '{self}' sets a date equal to a number.")
         expected, is_missing = self.expected(values), np.isnan(values.raw[self.column])
@@ -58,9 +62,11 @@ class Arithmetic(Rule):
                 f"The formula '{self}' divides by zero in {len(undefined)} real rows, "
                 f'first at position {undefined[0]}.'
             )
-        return replace(
-            self, grid=self._grid(values), may_be_missing=bool(is_missing[np.isfinite(expected)].any())
-        )
+        may_be_missing = bool(is_missing[np.isfinite(expected)].any())
+        exact = replace(self, grid=self._grid(values), may_be_missing=may_be_missing)
+        loose = replace(exact, noise=SINGLE_PRECISION_SLACK)
+        is_single_precision = (loose.holds(values) & ~exact.holds(values)).sum() > len(values) / 20
+        return loose if is_single_precision else exact
 
     def holds(self, values: Values) -> np.ndarray:
         low, high = self.bounds(values)
@@ -80,7 +86,7 @@ class Arithmetic(Rule):
 
     def slack(self, values: Values, near: np.ndarray) -> np.ndarray | float:
         """How far rounding may move a result of about this size."""
-        noise = 1.0 if self.column in values.dates else FLOAT_SLACK * np.abs(near)
+        noise = 1.0 if self.column in values.dates else self.noise * np.abs(near)
         return self._grid(values).step / 2 + noise
 
     def bounds(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
@@ -133,7 +139,10 @@ class Arithmetic(Rule):
         return self.grid or learn(values.raw[self.column])
 
     def _in_days(self, values: Values, names: list[str]) -> dict[str, np.ndarray]:
-        return {name: values.raw[name] / self._unit(values, name) for name in names}
+        try:
+            return {name: values.numeric(name) / self._unit(values, name) for name in names}
+        except InputError as error:
+            raise RuleError(f"Cannot compute the formula '{self}'. {error}") from error
 
     @staticmethod
     def _unit(values: Values, name: str) -> float:

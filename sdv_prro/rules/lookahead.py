@@ -18,7 +18,7 @@ from sdv_prro.rules.formula import Arithmetic
 from sdv_prro.rules.network import Network
 from sdv_prro.rules.predicates import relation
 from sdv_prro.rules.rule import Logic, Rule
-from sdv_prro.rules.settled import Settled, all_settled, settled_cells
+from sdv_prro.rules.settled import Given, Settled, settled_cells, with_cells
 from sdv_prro.rules.split_date import SplitDate
 
 
@@ -47,7 +47,9 @@ class LookAhead:
             raise RuleError(
                 f'No row with the values of this table can obey these rules together: {"; ".join(culprits)}.'
             )
-        self._neighbours = {name: self._bearing_on(name) for name in self.columns & set(coders)}
+        self._neighbours = {
+            name: self._bearing_on(name) for name in self.columns & {*self.domains, *self.bins}
+        }
 
     def allowed(self, name: str, values: Values, settled: Settled) -> Allowed | None:
         """What `name` may be in each row, given the settled cells; None if no rule reads it."""
@@ -73,22 +75,19 @@ class LookAhead:
                 allowed = solving.narrow_by_formula(rule, name, bins.grid, allowed, values, settled)
         return allowed
 
-    def deduced(
-        self, values: Values, given: Mapping[str, np.ndarray]
-    ) -> tuple[Values, dict[str, np.ndarray]]:
-        """Partial rows, with each operand filled in that has one solution, or none inside its range."""
-        values, given = values.like(dict(values.raw)), dict(given)
-        operands = [(rule, name) for rule in self.formulas for name in rule.operands]
+    def deduced(self, values: Values, given: Given) -> tuple[Values, Given]:
+        """Partial rows, with the open cells filled in that the given ones decide, or force out of range."""
+        operands = [(rule, name) for rule in self.formulas for name in rule.operands if name in self.bins]
         # One pass for each formula carries a known result down the longest chain of them.
         for rule, name in operands * len(self.formulas):
             if rule.column in given:
-                bins = self.bins[name]
-                low, high = solving.solutions(rule, name, bins.grid, values, given)
-                is_outside = (low <= high) & ((low > bins.range[1]) | (high < bins.range[0]))
-                if (rows := ((low == high) | is_outside) & ~all_settled(values, given, [name])).any():
-                    nearest = np.where(low > bins.range[1], low, high)
-                    values.raw[name] = np.where(rows, nearest, settled_cells(values, given, name))
-                    given[name] = rows | given.get(name, False)
+                cells = solving.decided(rule, name, self.bins[name], values, given)
+                values, given = with_cells(values, given, name, cells)
+        for name, partner in [*self.pairs, *(pair[::-1] for pair in self.pairs)]:
+            if partner in given and (stuck := ~self.possible(values, given)).any():
+                for cells in solving.just_past_range(self.bins[name], settled_cells(values, given, partner)):
+                    helps = stuck & self.possible(*with_cells(values, given, name, cells))
+                    values, given = with_cells(values, given, name, np.where(helps, cells, np.nan))
         return values, given
 
     def possible(self, values: Values, settled: Settled) -> np.ndarray:

@@ -14,6 +14,7 @@ from sdv_prro.state import saved_as
 
 ORDERINGS = {'<': operator.lt, '<=': operator.le, '>': operator.gt, '>=': operator.ge}
 OPERATORS = ('==', '!=', *ORDERINGS, 'in', 'not in')
+RETYPE = "Set a column's sdtype with metadata.update_column."
 # How two cells relate.
 LESS, EQUAL, GREATER, UNKNOWN = range(4)
 _RELATIONS = {
@@ -59,7 +60,11 @@ class Test:
                 return ORDERINGS[self.operator](values.numeric(self.column), self._threshold(values))
             raw, named = values.raw[self.column], values.encode(self.column, self.literals)
         except InputError as error:
-            raise RuleError(f'Cannot test whether {self}. {error}') from error
+            is_unordered = self.column in values.categories
+            reason = (
+                'Only numbers and dates have an order, so list the categories.' if is_unordered else error
+            )
+            raise RuleError(f'Cannot test whether {self}. {reason}') from error
         listed = np.isin(raw, named) | (np.isnan(raw) & np.isnan(named).any())
         return listed if self.operator == 'in' else ~listed
 
@@ -96,7 +101,10 @@ class Comparison:
     def truth(self, values: Values) -> np.ndarray:
         """Where the statement is true."""
         if set(self.columns) & set(values.categories) or len({x in values.dates for x in self.columns}) > 1:
-            raise RuleError(f"Cannot test whether {self}: both must be 'numerical', or both 'datetime'.")
+            raise RuleError(
+                f"Cannot test whether {self}: both must be 'numerical', or both 'datetime'. {RETYPE}"
+            )
+        values.check_one_clock(self.columns)
         return self.accepts(relation(values.raw[self.column], values.raw[self.other]))
 
     def accepts(self, relations: np.ndarray) -> np.ndarray:

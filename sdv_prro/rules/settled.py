@@ -8,6 +8,7 @@ from sdv_prro.columns.values import Values
 
 # For each column with cells that are settled: in which rows, or True for all of them.
 Settled = Mapping[str, np.ndarray | bool]
+Given = dict[str, np.ndarray]
 
 
 def settled_cells(values: Values, settled: Settled, name: str) -> np.ndarray:
@@ -31,3 +32,12 @@ def any_missing(values: Values, settled: Settled, names: Iterable[str]) -> np.nd
     for name in settled.keys() & set(names):
         rows |= settled[name] & np.isnan(values.raw[name])
     return rows
+
+
+def with_cells(values: Values, given: Given, name: str, cells: np.ndarray) -> tuple[Values, Given]:
+    """The rows, with those of `cells` that are not NaN put into the open places of a column."""
+    rows = ~np.isnan(cells) & ~all_settled(values, given, [name])
+    if not rows.any():
+        return values, given
+    column = np.where(rows, cells, settled_cells(values, given, name))
+    return values.like(values.raw | {name: column}), given | {name: rows | given.get(name, False)}

@@ -1,4 +1,6 @@
-"""What a formula, or the known parts of a split date, leave for the cells that are still open."""
+"""What a formula, a comparison or the known parts of a split date leave for the cells that are still open."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -24,6 +26,21 @@ def solutions(
     return grid.above(low), grid.below(high)
 
 
+def decided(rule: Arithmetic, name: str, bins: Bins, values: Values, settled: Settled) -> np.ndarray:
+    """An operand's value where it has one solution, or none inside its range; elsewhere NaN."""
+    (low, high), (lowest, highest) = solutions(rule, name, bins.grid, values, settled), bins.range
+    is_decided = (low == high) | (low < high) & ((low > highest) | (high < lowest))
+    return np.where(is_decided, np.where(low > highest, low, high), np.nan)
+
+
+def just_past_range(bins: Bins, partner: np.ndarray) -> Iterator[np.ndarray]:
+    """Where a partner is at or past an end of the range: the value that meets it, and then the next."""
+    (lowest, highest), grid = bins.range, bins.grid
+    for strict in (False, True):
+        beyond = [grid.above(partner, strict), grid.below(partner, strict)]
+        yield np.select([partner >= highest, partner <= lowest], beyond, np.nan)
+
+
 def narrow_by_formula(
     rule: Arithmetic, name: str, grid: Grid, allowed: Allowed, values: Values, settled: Settled
 ) -> Allowed:
@@ -45,7 +62,7 @@ def formula_can_hold(rule: Arithmetic, bins: dict[str, Bins], values: Values, se
     if rule.column not in settled:
         return np.ones(len(values), bool)
     fails = any_missing(values, settled, rule.operands)
-    for name in rule.operands:
+    for name in bins.keys() & rule.operands:
         low, high = solutions(rule, name, bins[name].grid, values, settled)
         fails |= (low > high) & ~all_settled(values, settled, [name])
     return ~fails | np.isnan(settled_cells(values, settled, rule.column))

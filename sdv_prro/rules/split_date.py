@@ -67,7 +67,7 @@ class SplitDate(Rule):
     def joined(self, values: Values) -> Values:
         """The table with the date as one more column."""
         raw = values.raw | {self.name: self.date(values)}
-        return Values(raw, values.categories, values.dates | {self.name: None})
+        return replace(values, raw=raw, dates=values.dates | {self.name: None})
 
     def part(self, name: str, values: Values) -> np.ndarray:
         """One part of the date column, as `values` holds it; -1 for a category that the real rows lack."""

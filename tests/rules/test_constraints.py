@@ -195,7 +195,7 @@ def test_malformed_arguments_raise_at_once(build, message):
         ([Formula('paid', 'total'), Formula('paid', 'rate')], "Two rules compute 'paid'"),
         ([DateParts('in_year', 'in_month', 'in_day', name='closed')], 'another `name`'),
         ([Formula('closed', 'rate + 1')], 'date equal to a number'),
-        ([Formula('rate', 'room * 2')], "must be 'numerical'"),
+        ([Formula('room', 'rate * 2')], "must be 'numerical'"),
         ([IfThen({}, {'rate': {'<': Column('closed')}})], 'both must be'),
         ([IfThen({}, {'rate': {'<': 'high'}})], 'takes numbers'),
         ([IfThen({}, {'closed': {'<': '01/02/2020'}})], 'takes dates'),

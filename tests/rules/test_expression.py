@@ -104,3 +104,12 @@ def test_any_residual_gives_a_rounded_result_that_obeys(operand, residual, toler
 
     assert rule.holds(table).all()
     assert table['total'].round(2) == table['total']
+
+
+def test_single_precision_explains_an_error_only_if_many_rows_share_it():
+    a, b = np.random.default_rng(0).random((2, 100), np.float32)
+    single = values(a=a, b=b, c=a * b)
+    whole = values(a=np.arange(100) + 5e6, b=1, c=np.arange(100) + 5e6 + (np.arange(100) == 7))
+
+    assert Arithmetic('c', 'a * b').learn(single).holds(single).all()
+    assert Arithmetic('c', 'a * b').learn(whole).holds(whole).sum() == 99

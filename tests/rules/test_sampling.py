@@ -460,3 +460,35 @@ def test_rules_read_integer_column_names_and_any_dtype(people):
         metadata = describe(table.rename(columns=str).astype({'0': object}))
         rows = fit(table, [IfThen({0: 'doctorate'}, {1: {'>=': 25}})], metadata).sample(500)['t']
         assert rows[1][rows[0] == 'doctorate'].min() >= 25
+
+
+@pytest.mark.parametrize('strict', [False, True])
+def test_a_known_extreme_pushes_its_partner_past_the_blurred_range(strict):
+    table = pd.DataFrame({'low': [*range(100), 900], 'high': [*range(1, 101), 901]})
+    synthesizer = fit(table, [cag.Inequality('low', 'high', strict)])
+    with pytest.warns(UserWarning, match='far from 900'):
+        rows = synthesizer.sample_remaining_columns(table[['low']])['t']
+    assert (rows.high - rows.low).min() >= strict
+
+
+def test_a_class_that_is_a_number_can_be_an_operand(stays):
+    table = stays[['cancelled', 'nights']].assign(used=stays.nights * (1 - stays.cancelled))
+    synthesizer = fit(table, [Formula('used', 'nights * (1 - cancelled)')], target='cancelled')
+    rows = pd.concat([synthesizer.sample(200)['t'], given(synthesizer, used=3)])
+    assert (rows.used == rows.nights * (1 - rows.cancelled)).all()
+    assert set(rows.cancelled) == {0, 1}
+
+
+@pytest.mark.parametrize(
+    ('rule', 'message'),
+    [
+        (cag.Inequality('closed', 'departure'), 'one time zone'),
+        (IfThen({}, {'closed': {'<': '2020-06-01T20:00Z'}}), "as '2020-06-02T05:00:00.09:00'"),
+        (IfThen({'month': {'>': 'May'}}, {'day': 1}), 'list the categories'),
+        (Formula('day', 'month + 1'), "Column 'month' takes numbers"),
+    ],
+)
+def test_what_cannot_be_compared_is_refused(stays, rule, message):
+    zones = {'closed': 'Asia/Tokyo', 'departure': 'UTC'}
+    with pytest.raises(RuleError, match=message):
+        fit(stays.assign(**{name: stays[name].dt.tz_localize(zone) for name, zone in zones.items()}), [rule])
