@@ -89,7 +89,8 @@ def summarize(results: list[dict[str, Any]]) -> str:
     means = (
         records[finished == finished.max()].groupby(['variant', 'table'], sort=False).mean(numeric_only=True)
     )
-    changes = pd.DataFrame({name: means[f'synthetic.{name}'] / means[f'real.{name}'] - 1 for name in METRICS})
+    ratios = {name: means[f'synthetic.{name}'] / means[f'real.{name}'] for name in METRICS}
+    changes = pd.DataFrame(ratios).replace(np.inf, np.nan) - 1
     rows = {}
     for name in changes.index.unique('variant'):
         row = {f'{metric} against real': percent(value) for metric, value in changes.loc[name].mean().items()}
@@ -100,7 +101,7 @@ def summarize(results: list[dict[str, Any]]) -> str:
             row['Tables with a higher AUC'] = f'{(gains["AUC"] > 0).sum()} of {len(gains)}'
         rows[name] = row | {'Fit, CPU s': f'{means["fit_s"][name].sum():.0f}'}
     overall = pd.DataFrame.from_dict(rows, 'index').reindex(list(rows)).fillna('').rename_axis('Variant')
-    by_table = changes['AUC'].unstack('table', sort=False).map(percent)
+    by_table = changes['AUC'].unstack('table').loc[list(rows)].map(percent)
     heading = 'Means over tables; ± is a standard error\n'
     return '\n'.join([heading, markdown(overall), 'AUC against real\n', markdown(by_table)])
 

@@ -94,7 +94,7 @@ def _members(rows: int, is_classifier: bool, seed: int) -> list[Any]:
     }
     forest = {
         'n_estimators': 80,
-        'max_samples': min(1.0, MOST_ROWS_PER_TREE / rows),
+        'max_samples': MOST_ROWS_PER_TREE / rows if rows > MOST_ROWS_PER_TREE else None,
         'random_state': seed,
     }
     if is_classifier:

@@ -88,7 +88,7 @@ def _ranges(numbers: np.ndarray, cuts: list[Cut], is_date: bool) -> Groups:
     if is_date:
         texts = list(dates_from_numbers(np.array([cut.value for cut in cuts])).astype(str))
     else:
-        texts = [f'{cut.value:,.12g}' for cut in cuts]
+        texts = [f'{float(cut.value):,}'.removesuffix('.0') for cut in cuts]
     labels = [f'{"≤" if cuts[0].closed else "<"} {texts[0]}']
     for low, high, start, end in zip(cuts, cuts[1:], texts, texts[1:]):
         span = f'{">" * low.closed}{start} to {"<" * (not high.closed)}{end}'

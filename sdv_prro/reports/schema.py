@@ -127,7 +127,7 @@ def _table_metadata(metadata: Any, table_name: str | None) -> tuple[str | None, 
 
 
 def _pick(tables: Mapping[str, Any], table_name: str | None, owner: str) -> str:
-    if table_name in tables:
+    if table_name is not None and table_name in tables:
         return table_name
     if len(tables) != 1:
         raise InputError(f'A report covers one table, but the {owner} has {_listed(tables) or "none"}.')

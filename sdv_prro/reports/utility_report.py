@@ -111,7 +111,9 @@ def _add_distributions(contents: Contents, tables: Tables) -> None:
     contents.details['Value Shares'] = distributions.column_shares(tables)
     if tables.target is None:
         contents.scores['Distributions'] = scores['Score'].mean()
-        contents.findings.append(verdict.distribution_finding(scores))
+        contents.findings.append(
+            verdict.distribution_finding(scores, len(tables.real), len(tables.synthetic))
+        )
 
 
 def _add_overfitting(contents: Contents, tables: Tables) -> None:

@@ -13,7 +13,7 @@ from sdv_prro.reports.results import APPENDANT, DOUBLED, REAL, REPLACEMENT, STRO
 CLOSE = 0.95
 # With many rows, an excess too small to matter can still be beyond noise.
 FEW_ENOUGH = {EXACT_COPIES: 0.99, CLOSER: 0.9}
-LIKE_SHAPES = 0.9
+LIKE_SHAPES = 0.95
 
 Tone = Literal['good', 'fair', 'bad']
 
@@ -81,11 +81,13 @@ def overfitting_finding(details: pd.DataFrame) -> Finding:
     return Finding('good', 'The synthetic rows show no sign of overfitting.', evidence)
 
 
-def distribution_finding(scores: pd.DataFrame) -> Finding:
+def distribution_finding(scores: pd.DataFrame, real_rows: int, synthetic_rows: int) -> Finding:
     """Whether single columns look real."""
     mean, worst = scores['Score'].mean(), scores.loc[scores['Score'].idxmin()]
     evidence = f'Their mean shape score is {mean:.1%}; the lowest is {worst.Score:.1%}, for {worst.Column!r}.'
-    if mean >= LIKE_SHAPES:
+    # Two samples of one distribution fall short of 1 by about this much.
+    noise = (1 / real_rows + 1 / synthetic_rows) ** 0.5
+    if mean >= LIKE_SHAPES - noise:
         return Finding('good', 'The columns are distributed like the real ones.', evidence)
     return Finding('fair', 'The columns are distributed unlike the real ones.', evidence)
 
@@ -95,7 +97,7 @@ def rule_finding(details: pd.DataFrame) -> Finding:
     real, synthetic = ((details[f'{role} Violations'] > 0).sum() for role in ('Real', 'Synthetic'))
     evidence = f'The real rows break {real or "none"} of them.'
     if synthetic:
-        return Finding('bad', f'The synthetic rows break {synthetic} of {len(details)} rules.', evidence)
+        return Finding('bad', f'The synthetic rows break rules ({synthetic} of {len(details)}).', evidence)
     return Finding('good', f'The synthetic rows keep every rule ({len(details)} checked).', evidence)
 
 

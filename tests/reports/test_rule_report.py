@@ -27,7 +27,9 @@ def test_violations_are_counted_in_both_tables(real, synthetic):
     [row] = report.get_details().to_dict('records')
     assert (row['Real Violations'], row['Synthetic Violations']) == (0, broken)
     assert report.get_score() == pytest.approx(1 - broken / 400)
-    assert report.get_verdict() == 'The synthetic rows break 1 of 1 rules. The real rows break none of them.'
+    assert (
+        report.get_verdict() == 'The synthetic rows break rules (1 of 1). The real rows break none of them.'
+    )
 
 
 def test_a_threshold_is_a_border_of_the_heatmap(real, synthetic):
