@@ -41,9 +41,11 @@ class Report(BaseReport):
         """Each property's score, from 0 to 1. `get_score` is their mean."""
         return pd.DataFrame(self._generated().scores.items(), columns=['Property', 'Score'])
 
-    def get_details(self, property_name: str) -> pd.DataFrame:
+    def get_details(self, property_name: str, table_name: str | None = None) -> pd.DataFrame:
         """The figures behind a property, or one of the report's other tables."""
-        details = self._generated().details
+        details, covered = self._generated().details, self._contents.info['table_name']
+        if covered and table_name not in (None, covered):
+            raise InputError(f'This report covers the table {covered!r}, not {table_name!r}.')
         if property_name not in details:
             raise InputError(
                 f'This report has no {property_name!r}.{nearest(property_name, details)} '
@@ -52,9 +54,9 @@ class Report(BaseReport):
         return details[property_name].copy()
 
     @set_plotly_config
-    def get_visualization(self, property_name: str) -> Any:
+    def get_visualization(self, property_name: str, table_name: str | None = None) -> Any:
         """A Plotly figure of the table that `get_details` gives."""
-        return figure(property_name, self.get_details(property_name))
+        return figure(property_name, self.get_details(property_name, table_name))
 
     def get_verdict(self) -> str:
         """The findings in plain words, one to a line."""

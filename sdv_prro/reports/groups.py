@@ -61,7 +61,9 @@ def _round_cuts(real: pd.Series, most: int, is_date: bool) -> list[Cut]:
     """Evenly spaced round numbers or dates within the bulk of the real values."""
     margin = max(FEWEST_ROWS - 1, len(real) // 100)
     inner = np.sort(real)[margin:-margin]
-    if not len(inner):
+    # Finer ranges, or ranges around fewer rows, would tell a single row's value.
+    most = min(most, len(inner) // FEWEST_ROWS)
+    if not most:
         return []
     low, high = inner[0], inner[-1]
     if low == high:

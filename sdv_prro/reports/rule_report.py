@@ -42,17 +42,19 @@ class RuleReport(Report):
                 'num_rows_synthetic_data': len(schema.frame(synthetic_data, 'synthetic')),
             }
 
-    def get_details(self, property_name: str = 'Rules') -> pd.DataFrame:
+    def get_details(self, property_name: str = 'Rules', table_name: str | None = None) -> pd.DataFrame:
         """A row for each rule, in the given order."""
-        return super().get_details(property_name)
+        return super().get_details(property_name, table_name)
 
     @set_plotly_config
-    def get_visualization(self, property_name: str = 'Rules', rule: int | None = None) -> Any:
+    def get_visualization(
+        self, property_name: str = 'Rules', table_name: str | None = None, *, rule: int | None = None
+    ) -> Any:
         """Real and synthetic contingency heatmaps side by side, for every rule or for the one in row `rule`.
 
         Where no rule has a heatmap, the violation rates.
         """
-        details, views = self.get_details(property_name), self._contents.rules
+        details, views = self.get_details(property_name, table_name), self._contents.rules
         if rule is not None and rule not in details.index:
             raise InputError(f'rule must be a position from 0 to {len(views) - 1}, not {rule!r}.')
         mapped = [view for view in (views if rule is None else [views[rule]]) if view.table]

@@ -118,7 +118,8 @@ def test_no_private_rare_or_extreme_value_shows_even_if_the_synthetic_rows_copy_
 @pytest.mark.parametrize(
     ('real', 'labels'),
     [
-        ([1.0, 2, 3, 4, 5], ['(any value)']),
+        ([*np.linspace(0.123, 7, 9)], ['(any value)']),
+        ([11.0, 19, 23, 37, 41, 43, 47, 53, 59, 61, 67, 71, 73, 79], ['< 60', '≥ 60']),
         ([0.0] * 50 + [1.0] * 49 + [99.0, np.nan], ['0', '1', '(other)', '(missing)']),
         ([0.0] * 2000 + list(range(1, 12)), ['0', '> 0']),
         ([*np.linspace(0, 0.4, 99), 1e9], ['< 0.1', '0.1 to <0.2', '0.2 to <0.3', '≥ 0.3']),

@@ -26,10 +26,14 @@ def test_it_behaves_like_an_sdmetrics_report(real, synthetic, validation, tmp_pa
     assert report.get_info()['num_rows_real_data'] == 400
     report.save(tmp_path / 'report.pkl')
     loaded = UtilityReport.load(tmp_path / 'report.pkl')
-    pd.testing.assert_frame_equal(loaded.get_details('Appendant'), report.get_details('Appendant'))
+    pd.testing.assert_frame_equal(
+        loaded.get_details('Appendant', 'customers'), report.get_details('Appendant')
+    )
     assert np.float64(real['spend'].max()).tobytes() not in (tmp_path / 'report.pkl').read_bytes()
     with pytest.raises(InputError, match="Did you mean 'Appendant'"):
         report.get_details('apendant')
+    with pytest.raises(InputError, match="covers the table 'customers'"):
+        report.get_details('Appendant', table_name='orders')
 
 
 @pytest.mark.parametrize(
