@@ -115,7 +115,7 @@ class Values:
 
 def codes(raw: np.ndarray) -> np.ndarray:
     """Category positions as integers, with -1 for missing, so that they index a table's last entry."""
-    return np.where(np.isnan(raw), -1, raw).astype(np.intp)
+    return np.fmax(raw, -1).astype(np.intp)
 
 
 def category_codes(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:

@@ -1,19 +1,21 @@
 """Rules that list combinations of values."""
 
+import operator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import Values
+from sdv_prro.columns.values import Values, codes
 from sdv_prro.errors import InputError, RuleError
 from sdv_prro.rules.rule import Rule
 from sdv_prro.state import saved_as
 
 
-def group_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct rows of some columns: each row's group, and each group's first row."""
+def _row_keys(columns: list[np.ndarray]) -> np.ndarray:
+    """A whole number for each row, which only equal rows share."""
     groups, span = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
         # Small whole numbers, such as classes, are digits as they stand. Hashing them would cost more.
@@ -23,7 +25,12 @@ def group_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         if span * base > 2**62:
             groups, span = pd.factorize(groups)[0], len(groups)
         groups, span = groups * base + digits, span * base
-    groups = pd.factorize(groups)[0]
+    return groups
+
+
+def group_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct rows of some columns: each row's group, and each group's first row."""
+    groups = pd.factorize(_row_keys(columns))[0]
     first = np.empty(groups.max(initial=-1) + 1, np.intp)
     first[groups[::-1]] = np.arange(len(groups))[::-1]
     return groups, first
@@ -51,15 +58,28 @@ class Combinations(Rule):
 
     def encoded(self, name: str, values: Values) -> np.ndarray:
         """That column as `values` would hold it."""
-        try:
-            return values.encode(name, self.listed(name))
-        except InputError as error:
-            raise RuleError(f"Cannot apply the rule '{self}'. {error}") from error
+        meaning = values.categories.get(name), values.dates.get(name, False), values.zones.get(name)
+        if name not in self._last_encoded or not all(map(operator.is_, meaning, self._last_encoded[name][0])):
+            try:
+                self._last_encoded[name] = meaning, values.encode(name, self.listed(name))
+            except InputError as error:
+                raise RuleError(f"Cannot apply the rule '{self}'. {error}") from error
+        return self._last_encoded[name][1]
+
+    @cached_property
+    def _last_encoded(self) -> dict[str, tuple[tuple[Any, ...], np.ndarray]]:
+        """Every sampled batch is checked, and its columns mean what those of the last one did."""
+        return {}
 
     def holds(self, values: Values) -> np.ndarray:
-        stacked = [np.concatenate([values.raw[name], self.encoded(name, values)]) for name in self.names]
-        groups = group_rows(stacked)[0]
-        return np.isin(groups[: len(values)], groups[len(values) :]) != self.forbidden
+        stacked = {
+            name: np.concatenate([values.raw[name], self.encoded(name, values)]) for name in self.names
+        }
+        # Adding one keeps a category that the column lacks, -1, apart from a missing cell.
+        keys = _row_keys(
+            [codes(raw + 1) if name in values.categories else raw for name, raw in stacked.items()]
+        )
+        return np.isin(keys[: len(values)], keys[len(values) :]) != self.forbidden
 
     def without_lone_values(self, values: Values) -> Rule:
         common = np.ones(len(self.learned), bool)

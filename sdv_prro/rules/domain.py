@@ -51,8 +51,9 @@ class Domain:
     def _split(self, bins: Bins, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Set the cells' ends; give a value from each cell, and whether it can be drawn."""
         cuts = np.append(cuts, bins.range)
-        self.cuts = np.unique(cuts[np.isfinite(cuts)])
-        ends = np.concatenate([[-np.inf], np.repeat(self.cuts, 2), [np.inf]])
+        cuts = np.unique(cuts[np.isfinite(cuts)])
+        self._cell_starts = np.append(np.c_[cuts, np.nextafter(cuts, np.inf)], np.nan)
+        ends = np.concatenate([[-np.inf], np.repeat(cuts, 2), [np.inf]])
         is_stretch = np.arange(len(ends) - 1) % 2 == 0
         low, high = bins.grid.above(ends[:-1], is_stretch), bins.grid.below(ends[1:], is_stretch)
         drawable = (low <= high) & (low >= bins.range[0]) & (high <= bins.range[1])
@@ -69,8 +70,8 @@ class Domain:
         """Each value's cell."""
         if isinstance(self.coder, Categories):
             return np.fmin(raw, len(self.drawable) - 1).astype(np.intp)
-        cells = np.searchsorted(self.cuts, raw) + np.searchsorted(self.cuts, raw, side='right')
-        return np.where(np.isnan(raw), len(self.drawable) - 1, cells)
+        # NaN sorts after everything, and so falls into the last cell.
+        return np.searchsorted(self._cell_starts, raw, side='right')
 
     def classes(self, raw: np.ndarray) -> np.ndarray:
         """Each value's class."""

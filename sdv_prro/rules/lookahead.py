@@ -139,10 +139,11 @@ class LookAhead:
 
     def _evidence(self, values: Values, settled: Settled) -> dict[Hashable, np.ndarray]:
         evidence: dict[Hashable, np.ndarray] = {
-            name: np.where(rows, self.domains[name].classes(values.raw[name]), -1)
-            for name, rows in settled.items()
-            if name in self.domains
+            name: self.domains[name].classes(values.raw[name]) for name in settled if name in self.domains
         }
+        for name, rows in settled.items():
+            if name in evidence and rows is not True:
+                evidence[name] = np.where(rows, evidence[name], -1)
         for left, right in self.pairs:
             if left in settled and right in settled:
                 relations = relation(values.raw[left], values.raw[right])

@@ -14,6 +14,8 @@ MAX_CELLS = 100_000_000
 BATCH_CELLS = 30_000_000
 # Below this size, planning an einsum costs more than it saves.
 PLANNED_CELLS = 50_000
+# Evidence with this few combinations is answered for all of them, once.
+MOST_REMEMBERED_PATTERNS = 128
 _ROWS = object()
 
 
@@ -41,6 +43,7 @@ class Network:
         """`support` says which values each open variable can take."""
         self.factors = factors
         self.support = support
+        self._answers: dict[Hashable, np.ndarray] = {}
 
     def feasible(
         self,
@@ -58,18 +61,34 @@ class Network:
         factors = self.factors if query is None else self.reaching({query, *supposed}, fixed)
         touched = {variable for factor in factors for variable in factor.variables}
         relevant = [variable for variable in evidence if variable in touched and variable != query]
-        index, first = group_rows([evidence[variable] for variable in relevant] or [np.zeros(rows, int)])
+        shape = [len(self.support[variable]) for variable in relevant]
+        if fixed.issuperset(relevant) and math.prod(shape) <= MOST_REMEMBERED_PATTERNS:
+            if (key := (query, tuple(relevant), tuple(supposed))) not in self._answers:
+                every = dict(zip(relevant, np.indices(shape).reshape(len(shape), math.prod(shape))))
+                self._answers[key] = self._answer(factors, every, fixed, query, math.prod(shape))
+            index = np.zeros(rows, np.intp)
+            for variable, size in zip(relevant, shape):
+                index = index * size + evidence[variable]
+            return self._answers[key], index
+        index, first = group_rows([evidence[variable] for variable in relevant])
         distinct = {variable: evidence[variable][first] for variable in relevant}
+        return self._answer(factors, distinct, fixed, query, len(first)), index
 
+    def _answer(
+        self,
+        factors: list[Factor],
+        evidence: Mapping[Hashable, np.ndarray],
+        fixed: set[Hashable],
+        query: Hashable | None,
+        rows: int,
+    ) -> np.ndarray:
         order, cells = self._plan(factors, fixed, query)
         batch = max(BATCH_CELLS // cells, 1)
         parts = []
-        for start in range(0, len(first), batch):
-            part = {variable: values[start : start + batch] for variable, values in distinct.items()}
-            parts.append(
-                self._eliminate(factors, part, fixed, order, query, len(first[start : start + batch]))
-            )
-        return np.concatenate(parts), index
+        for start in range(0, max(rows, 1), batch):
+            part = {variable: values[start : start + batch] for variable, values in evidence.items()}
+            parts.append(self._eliminate(factors, part, fixed, order, query, min(batch, rows - start)))
+        return np.concatenate(parts)
 
     def reaching(self, start: set[Hashable], fixed: set[Hashable]) -> list[Factor]:
         """The factors that variables outside `fixed` join to those of `start`."""
@@ -127,7 +146,7 @@ class Network:
         allowed = np.ones((rows, 1), bool) if query is None else np.tile(self.support[query], (rows, 1))
         for factor in pending:
             table = factor.table.T if factor.variables[-1:] == (_ROWS,) else factor.table
-            allowed &= table.reshape(rows if _ROWS in factor.variables else 1, -1)
+            allowed &= table[:, None] if factor.variables == (_ROWS,) else table
         return allowed
 
     def _own_values(self, variable: Hashable, evidence: Mapping[Hashable, np.ndarray]) -> Factor:
