@@ -109,10 +109,10 @@ def _pair_factor(pair: Pair, domains: Mapping[str, Domain]) -> Factor:
     left, right = (domains[name] for name in pair)
     check_size([len(left.support), len(right.support), 4], f'Comparing {pair[0]} with {pair[1]}')
     table = np.zeros((len(left.support), len(right.support), 4), bool)
-    below, above = left.low[:, None] - right.high, left.high[:, None] - right.low
-    table[:-1, :-1, LESS] = below < 0
-    table[:-1, :-1, EQUAL] = (below <= 0) & (above >= 0)
-    table[:-1, :-1, GREATER] = above > 0
+    low, high = left.low[:, None], left.high[:, None]
+    table[:-1, :-1, LESS] = low < right.high
+    table[:-1, :-1, EQUAL] = (low <= right.high) & (high >= right.low)
+    table[:-1, :-1, GREATER] = high > right.low
     table[-1, :, UNKNOWN] = table[:, -1, UNKNOWN] = True
     return Factor((*pair, pair), table)
 

@@ -92,8 +92,8 @@ class LookAhead:
 
     def possible(self, values: Values, settled: Settled) -> np.ndarray:
         """Which rows can be completed."""
-        feasible, index = self.network.feasible(None, self._evidence(values, settled), len(values))
-        return np.logical_and.reduce([feasible[index, 0], *self._can_hold(values, settled).values()])
+        satisfiable = self.network.satisfiable(self._evidence(values, settled), len(values))
+        return np.logical_and.reduce([satisfiable, *self._can_hold(values, settled).values()])
 
     def conflict(self, row: Values, settled: Settled) -> list[str]:
         """The fewest rules that leave one row with no completion; empty if it has one."""
@@ -114,12 +114,12 @@ class LookAhead:
         }
 
     def _fewest_culprits(self, evidence: Mapping[Hashable, np.ndarray]) -> list[str]:
-        if self.network.feasible(None, evidence, 1)[0].all():
+        if self.network.satisfiable(evidence, 1)[0]:
             return []
         needed = list(range(len(self._factors)))
         for position in list(needed):
             others = [other for other in needed if other != position]
-            if not self._network(others).feasible(None, evidence, 1)[0].all():
+            if not self._network(others).satisfiable(evidence, 1)[0]:
                 needed = others
         return [str(self._factors[position][0]) for position in needed]
 

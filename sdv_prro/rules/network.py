@@ -74,6 +74,11 @@ class Network:
         distinct = {variable: evidence[variable][first] for variable in relevant}
         return self._answer(factors, distinct, fixed, query, len(first)), index
 
+    def satisfiable(self, evidence: Mapping[Hashable, np.ndarray], rows: int) -> np.ndarray:
+        """Which rows can be completed."""
+        feasible, index = self.feasible(None, evidence, rows)
+        return feasible[index, 0]
+
     def _answer(
         self,
         factors: list[Factor],

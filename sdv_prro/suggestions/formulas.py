@@ -132,8 +132,7 @@ class FormulaFinder:
         errors = errors[~np.isnan(errors)]
         if len(errors) and np.median(errors) <= MOST_USUAL_ERROR:
             widest = np.quantile(errors, 1 - self.rate / 3, method='higher')
-            if widest <= MOST_TOLERANCE:
-                yield Arithmetic(rule.column, rule.text, math.ceil(widest * 100) / 100)
+            yield Arithmetic(rule.column, rule.text, math.ceil(min(widest, MOST_TOLERANCE) * 100) / 100)
 
 
 def _expression(operands: dict[str, int], is_product: bool, constant: tuple[float, int] | None = None) -> str:
