@@ -41,6 +41,8 @@ class Recipe:
     rate_cuts: int = 0
     # Judge and keep a running average of the weights; 0 keeps the weights themselves.
     average_decay: float = 0.0
+    # What a look pays for each nat by which the training rows fit better than the held-out ones.
+    gap_penalty: float = 0.0
 
 
 class Cursor(Protocol):

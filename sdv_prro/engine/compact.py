@@ -21,10 +21,12 @@ from sdv_prro.engine.cursors import TableCursor
 
 T = json.loads(os.environ.get('PRRO_TUNE', '{}'))
 
-WAVES = 12
 WAVE_DECAY = 1.5
-# Very wide tables share mixing weights between channels, to stay under this many.
-MIXING_WEIGHTS = 2**21
+# Mixing weights grow with the square of the columns. Past this many for each row, they overfit.
+MIXING_WEIGHTS_PER_ROW = 5
+MOST_MIXING_WEIGHTS = 2**21
+# A bin of this many rows would be as free of its neighbours as a category is.
+ROWS_TO_FREE = 3000
 # A cursor's table of odds stays under this many cells.
 ODDS_CELLS = 2**21
 # The logit of padding and of forbidden tokens. Infinity would make gradients undefined.
@@ -38,15 +40,15 @@ class _Vocabulary(nn.Module):
     basis: torch.Tensor
     freedom: torch.Tensor
 
-    def __init__(self, fields: list[Field], width: int) -> None:
+    def __init__(self, fields: list[Field], width: int, waves: int) -> None:
         super().__init__()
         columns, size = len(fields), max(len(field.labels) for field in fields)
-        self.register_buffer('basis', torch.zeros(columns, size, WAVES))
+        self.register_buffer('basis', torch.zeros(columns, size, waves))
         # How far each token's vectors may stray from the smooth ones.
         self.register_buffer('freedom', torch.zeros(columns, size, 1))
         # The first `width` channels are the input's. Those of the output start at zero.
         is_input = torch.arange(2 * width) < width
-        self.smooth = nn.Parameter(0.3 * torch.randn(columns, WAVES, 2 * width) * is_input)
+        self.smooth = nn.Parameter(0.3 * torch.randn(columns, waves, 2 * width) * is_input)
         self.own = nn.Parameter(0.3 * torch.randn(columns, size, 2 * width) * is_input)
         self.shift = nn.Parameter(torch.zeros(columns, size, 1))
         self.register_buffer('prior', torch.full((columns, size, 1), NEVER))
@@ -55,8 +57,8 @@ class _Vocabulary(nn.Module):
         """Start a column at its own distribution."""
         size = len(shares)
         alone = stands_alone(field, shares)
-        self.basis[slot, :size] = torch.as_tensor(smooth_basis(field, WAVES, T.get('decay', WAVE_DECAY)))
-        freedom = np.where(alone, 1, np.minimum(shares * rows / T.get('free', 3000), 0.3))
+        self.basis[slot, :size] = torch.as_tensor(smooth_basis(field, self.basis.shape[2], WAVE_DECAY))
+        freedom = np.where(alone, 1, np.minimum(shares * rows / ROWS_TO_FREE, 0.3))
         self.freedom[slot, :size, 0] = torch.as_tensor(freedom)
         self.prior[slot, :size, 0] = torch.as_tensor(np.log(shares + 0.1 / rows))
 
@@ -73,14 +75,17 @@ class CompactBackbone(Backbone):
     offsets: torch.Tensor
     causal: torch.Tensor
 
-    def __init__(self, fields: list[Field], width: int, hidden: int) -> None:
+    def __init__(self, fields: list[Field], width: int, hidden: int, waves: int, bands: int) -> None:
+        """The `width` channels share their mixing weights in `bands` equal groups."""
         super().__init__()
-        self.fields, self.width, self.hidden = fields, width, hidden
+        self.fields, self.sizes = fields, {'width': width, 'hidden': hidden, 'waves': waves, 'bands': bands}
         sizes, columns = np.array([len(field.labels) for field in fields]), len(fields)
         self.cursor_rows = int(np.clip(ODDS_CELLS // sizes.max(), 32, T.get('cursor', 8192)))
         size_class = np.searchsorted([12, 80, 320, 1280, 5120, 20480], sizes)
         self.groups = [np.flatnonzero(size_class == value).tolist() for value in np.unique(size_class)]
-        self.vocabularies = nn.ModuleList(_Vocabulary([fields[c] for c in g], width) for g in self.groups)
+        self.vocabularies = nn.ModuleList(
+            _Vocabulary([fields[c] for c in g], width, waves) for g in self.groups
+        )
         self.places = {c: (g, slot) for g, group in enumerate(self.groups) for slot, c in enumerate(group)}
         grouped = np.concatenate(self.groups)
         padded = np.concatenate([np.full(len(group), sizes[group].max()) for group in self.groups])
@@ -92,8 +97,6 @@ class CompactBackbone(Backbone):
         self.output_of = np.argsort(grouped)
         causal = (torch.arange(columns) < position) / position.clamp(min=1).sqrt()
         self.register_buffer('causal', causal, persistent=False)
-        affordable = max(MIXING_WEIGHTS // columns**2, 1)
-        bands = max(count for count in range(1, width + 1) if width % count == 0 and count <= affordable)
         self.mixing = nn.Parameter(0.5 + 0.3 * torch.randn(bands, columns, columns))
         self.position = nn.Parameter(0.1 * torch.randn(columns, 1, width))
         self.expand = nn.Linear(width, hidden)
@@ -102,23 +105,28 @@ class CompactBackbone(Backbone):
     @classmethod
     def create(cls, fields: list[Field], shares: list[np.ndarray], rows: int) -> 'CompactBackbone':
         """A network sized for the table, which starts out drawing each column on its own."""
-        size = (32, 64) if rows < 1000 else (48, 96) if rows < 8000 else (64, 128)
-        backbone = cls(fields, *T.get('size', size))
+        width, hidden, waves = (
+            (32, 64, 8) if rows < 2500 else (48, 96, 10) if rows < 10_000 else T.get('size', (48, 128, 12))
+        )
+        affordable = max(min(MIXING_WEIGHTS_PER_ROW * rows, MOST_MIXING_WEIGHTS) // len(fields) ** 2, 1)
+        bands = max(count for count in range(1, min(width, affordable) + 1) if width % count == 0)
+        backbone = cls(fields, width, hidden, waves, bands)
         for column, (group, slot) in backbone.places.items():
             backbone.vocabularies[group].prime(slot, fields[column], shares[column], rows)
         return backbone
 
     def recipe(self, rows: int) -> Recipe:
         """Small tables get small batches and strong weight decay."""
-        batch_rows = 64 if rows < 1500 else 128 if rows < 8000 else 256 if rows < 100_000 else 512
+        batch_rows = 32 if rows < 1000 else 64 if rows < 4000 else 128 if rows < 10_000 else 256
         return Recipe(
             batch_rows=batch_rows,
-            learning_rate=T.get('lr', 0.02),
-            weight_decay=T.get('wd', 1) * float(np.clip(600 / rows, 0.03, 0.3)),
+            learning_rate=0.04 if rows < 10_000 else T.get('lr', 0.03),
+            weight_decay=float(np.clip(600 / rows, 0.03, 0.3)),
             check_steps=int(np.clip(rows // batch_rows, 10, 40 if rows < 100_000 else 150)),
-            patience=T.get('patience', 2),
+            patience=2,
             rate_cuts=1,
-            average_decay=0.95,
+            average_decay=0.97,
+            gap_penalty=0.25,
         )
 
     @contextlib.contextmanager
@@ -179,13 +187,13 @@ class CompactBackbone(Backbone):
     def to_state(self) -> dict[str, Any]:
         """The sizes and the weights."""
         weights = {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
-        return {'width': self.width, 'hidden': self.hidden, 'weights': weights}
+        return {'sizes': self.sizes, 'weights': weights}
 
     @classmethod
     def from_state(cls, fields: list[Field], state: dict[str, Any]) -> 'CompactBackbone':
         """The inverse of `to_state`, on the CPU."""
         with torch.random.fork_rng(devices=[]):
-            backbone = cls(fields, state['width'], state['hidden'])
+            backbone = cls(fields, **state['sizes'])
         backbone.load_state_dict({name: torch.tensor(array) for name, array in state['weights'].items()})
         return backbone.eval()
 

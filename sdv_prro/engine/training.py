@@ -14,10 +14,13 @@ from sdv_prro.engine.backbone import Backbone
 from sdv_prro.engine.optimizer import AdamW
 
 HELD_OUT_SHARE = 1 / 8
+MOST_HELD_OUT = 1024
 # The held-out loss must fall by this much, in nats per column, to count as progress.
 MIN_PROGRESS = 5e-4
 RATE_CUT = 0.3
 WARMUP_STEPS = 10
+# Larger batches fall out of the processor's cache.
+LOOK_ROWS = 256
 
 
 @dataclass
@@ -54,7 +57,7 @@ def _train(
     deadline = time.monotonic() + (budget.seconds or math.inf)
     recipe = backbone.recipe(len(rows.tokens))
     order = rng.permutation(len(rows.tokens))
-    held_out = order[: max(1, min(int(len(order) * HELD_OUT_SHARE), backbone.probe_rows))]
+    held_out = order[: max(1, min(int(len(order) * HELD_OUT_SHARE), backbone.probe_rows, MOST_HELD_OUT))]
     fitted = order[len(held_out) :] if len(order) > 1 else order
     steps_per_epoch = math.ceil(len(fitted) / recipe.batch_rows)
     last_step = budget.epochs * steps_per_epoch if budget.epochs else math.inf
@@ -62,7 +65,7 @@ def _train(
     parameters = [parameter for parameter in backbone.parameters() if parameter.requires_grad]
     optimizer = AdamW(parameters, recipe.weight_decay)
     average = _copies(parameters) if recipe.average_decay else []
-    best, best_loss = _copies(parameters), math.inf
+    best, best_score = _copies(parameters), math.inf
     history: list[dict[str, float]] = []
     recent: list[float] = []
     stale = cuts = 0
@@ -84,10 +87,14 @@ def _train(
             if step % recipe.check_steps and not out_of_budget:
                 continue
             _swap(parameters, average)
-            held_out_loss = _held_out_loss(backbone, rows, held_out, budget.rule_loss_weight)
-            stale = 0 if held_out_loss < best_loss - MIN_PROGRESS else stale + 1
-            if held_out_loss < best_loss:
-                best, best_loss = _copies(parameters), held_out_loss
+            held_out_loss = _mean_loss(backbone, rows, held_out, budget.rule_loss_weight)
+            score = held_out_loss
+            if recipe.gap_penalty:
+                seen_loss = _mean_loss(backbone, rows, fitted[: len(held_out)], budget.rule_loss_weight)
+                score += recipe.gap_penalty * (held_out_loss - seen_loss)
+            stale = 0 if score < best_score - MIN_PROGRESS else stale + 1
+            if score < best_score:
+                best, best_score = _copies(parameters), score
             _swap(parameters, average)
             history.append({
                 'Epoch': step / steps_per_epoch,
@@ -95,7 +102,7 @@ def _train(
                 'Validation Loss': held_out_loss,
             })  # fmt: skip
             recent.clear()
-            progress.set_postfix_str(f'held-out loss {best_loss:.4f}', refresh=False)
+            progress.set_postfix_str(f'held-out loss {held_out_loss:.4f}', refresh=False)
             if stale >= recipe.patience:
                 stale, cuts = 0, cuts + 1
             if out_of_budget or cuts > recipe.rate_cuts:
@@ -124,12 +131,12 @@ def _loss(backbone: Backbone, rows: TrainingRows, batch: np.ndarray, rule_weight
 
 
 @torch.no_grad()
-def _held_out_loss(backbone: Backbone, rows: TrainingRows, held_out: np.ndarray, rule_weight: float) -> float:
+def _mean_loss(backbone: Backbone, rows: TrainingRows, chosen: np.ndarray, rule_weight: float) -> float:
     backbone.eval()
-    batches = np.array_split(held_out, math.ceil(len(held_out) / backbone.cursor_rows))
+    batches = np.array_split(chosen, math.ceil(len(chosen) / min(backbone.cursor_rows, LOOK_ROWS)))
     total = sum(len(batch) * _loss(backbone, rows, batch, rule_weight).item() for batch in batches)
     backbone.train()
-    return total / len(held_out)
+    return total / len(chosen)
 
 
 def _copies(parameters: list[torch.nn.Parameter]) -> list[torch.Tensor]:

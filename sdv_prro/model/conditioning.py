@@ -86,6 +86,7 @@ def complete(writer: Writer, known: Known, guide: Guide, rng: np.random.Generato
             race.enter(draft.values, batch, draft.log_weight, rng)
         short, progress = race.short, race.progress()
         limit = np.where(short, PERSISTENCE * budget, budget)
+        limit = np.where(race.total > 0, limit, np.minimum(limit, 16 * effort))
         if (hopeless := np.flatnonzero(short & (race.tried >= limit))).size:
             raise ConditionError(
                 f'Found too few valid rows with {describe(known, first[hopeless[0]])} in '

@@ -22,7 +22,7 @@ from sdv_prro.model.leaks import warn_of_leaks
 from sdv_prro.model.steering import Pool
 from sdv_prro.model.steps import ResidualStep, Step, field_of
 from sdv_prro.model.table_model import TableModel
-from sdv_prro.model.utility import Wishes, steer_for_utility
+from sdv_prro.model.utility import Wishes, grant
 from sdv_prro.model.writer import look_ahead
 from sdv_prro.rules.combinations import group_rows
 from sdv_prro.rules.lookahead import LookAhead
@@ -31,8 +31,8 @@ from sdv_prro.rules.rule import Rule
 MOST_HINTS = 10
 # The label model sees at most this many rows, shared evenly by the classes that have that many.
 MOST_LABEL_ROWS = 200_000
-# The relative noise of a class share in the pool. Closing a smaller gap would flip labels that are certain.
-SHARE_DOUBT = 0.02
+# A class share's relative noise in a pool of one row. Closing a smaller gap would flip labels that are certain.
+SHARE_DOUBT = 1.5
 
 
 @dataclass
@@ -87,15 +87,15 @@ def fit_table(
         backbone.calibrate(shares, rng)
 
     if plan.target:
-        coder = layout.coders[plan.target]
-        labelled = ~np.isnan(rows.raw[plan.target])
-        target = Step(plan.target, coder)
-        model.target_shares = _shares(target, target.encode(rows)[labelled], pruned[labelled])
-    if label_model and model.target_shares is not None:
-        model.labelling = Labelling(label_model, features, Steering(np.zeros(label_model.tokens)))
-        pool = Pool.draw(model.writer, shares[0] if steps[0].name == HINT else np.ones(1), rng)
-        model.labelling.steering = pool.steer(model.target_shares, doubt=SHARE_DOUBT)
-        steer_for_utility(model, pool, rows, weights, plan.wishes, rng)
+        target, labelled = Step(plan.target, layout.coders[plan.target]), ~np.isnan(rows.raw[plan.target])
+        model.target_shares, pool = _shares(target, target.encode(rows)[labelled], pruned[labelled]), None
+        if label_model:
+            model.labelling = Labelling(label_model, features, Steering(np.zeros(label_model.tokens)))
+            pool = Pool.draw(model.writer, shares[0] if steps[0].name == HINT else np.ones(1), rng)
+            model.labelling.steering = pool.steer(
+                model.target_shares, doubt=SHARE_DOUBT / len(pool.logits) ** 0.5
+            )
+        grant(plan.wishes, model, pool, rows, rng)
     return model
 
 

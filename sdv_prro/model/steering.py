@@ -61,6 +61,10 @@ class Pool:
         mix = self.hint_shares if hint_mix is None else hint_mix
         odds, weights = LoneCursor(np.log(self.probabilities(steering) + 1e-30)).odds, self.row_weights(mix)
         steering.bias = match_shares(odds, shares, doubt * shares, weights, MATCHING_ROUNDS).log().numpy()
+        return self.with_hints(steering, mix)
+
+    def with_hints(self, steering: Steering, mix: np.ndarray) -> Steering:
+        """The steering, made to write this mix of hints and to guide the search for each class."""
         if len(mix) > 1:
             steering.hint_weights = mix / self.hint_shares.clip(1e-9) + 1e-12
             # The proposal with the steadiest weights goes by the root of their mean square.

@@ -63,6 +63,7 @@ class TableModel:
     def complete(self, known: Known, rng: np.random.Generator, fills_gaps: bool = False) -> Values:
         """One valid row for each partial row. With `fills_gaps`, open cells are not left missing."""
         writer, known = self._writer_for(known.values), self._with_dates(known)
+        known = Known(*writer.look_ahead.deduced(known.values, known.given))
         impossible = np.flatnonzero(~writer.look_ahead.possible(known.values, known.given))
         if len(impossible):
             row = known.take(impossible[:1])

@@ -184,8 +184,8 @@ class Writer:
             if given is not None:
                 gain += np.where(drawn, 0, step.log_density(tokens, values))
                 draft.log_mass += np.where(given, np.where(drawn, -np.inf, mass), 0)
-        # A known cell that the model could not have written says nothing about the others.
-        draft.log_weight += np.where(np.isfinite(gain), gain, 0)
+        # A known cell that no candidate could have written leaves them all equal.
+        draft.log_weight += np.where(np.isfinite(gain), gain, np.log(LAST_RESORT))
 
     def _allowed(self, step: Step, values: Values, settled: Settled, known: Known) -> Allowed | None:
         allowed = self.look_ahead.allowed(step.name, values, settled)

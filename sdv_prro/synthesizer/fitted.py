@@ -1,18 +1,19 @@
 """A fitted table as DataFrames: learned cells, made-up cells and the user's own constraints together."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.categories import Categories
 from sdv_prro.columns.values import Values
 from sdv_prro.errors import ConditionError, InputError, RuleError, nearest
+from sdv_prro.model.shares import all_shares, class_counts
 from sdv_prro.model.table_model import TableModel
 from sdv_prro.model.writer import Known
 from sdv_prro.synthesizer.constraints import RuleNotMetError
-from sdv_prro.synthesizer.requests import Request, class_counts
+from sdv_prro.synthesizer.requests import Request
 from sdv_prro.synthesizer.rewrites import Rewrites
 from sdv_prro.synthesizer.schema import Schema, with_text_names
 
@@ -49,26 +50,18 @@ class FittedTable:
         """The labels as text."""
         return [str(label) for label in self.labels]
 
-    def class_shares(self) -> dict[Any, float]:
-        """The share of each class in freely sampled rows."""
-        model = self.model
-        coder = model and model.target and model.layout.coders[model.target]
-        if model is None or model.target_shares is None or not isinstance(coder, Categories):
-            raise InputError('class_shares needs a synthesizer whose target has classes.')
-        return dict(zip(coder.labels, model.target_shares.tolist()))
-
     def sample(
-        self, rows: int, shares: dict[Any, float] | None, stream: Stream, tries: int = TRIES
+        self, rows: int, shares: Mapping[Any, float] | None, stream: Stream, tries: int = TRIES
     ) -> pd.DataFrame:
         """Free rows or, with `shares`, exactly those shares of each class, shuffled."""
-        cells = pd.DataFrame(index=range(rows))
-        if shares is None and self.model and self.model.needs_counting:
-            shares = self.model.settings['class_shares']
-        if shares is not None:
-            usual, target = self.class_shares(), str(self.model and self.model.target)
-            counts = class_counts(shares, usual, rows, target)
-            classes = pd.Series(list(counts), dtype=object).repeat(list(counts.values()))
-            cells[target] = stream.rng.permutation(classes.to_numpy())
+        cells, model = pd.DataFrame(index=range(rows)), self.model
+        usual = model and model.settings.get('class_shares')
+        if shares is not None or (model and model.needs_counting):
+            if not model or not usual:
+                raise InputError('class_shares needs a synthesizer whose target has classes.')
+            shares = all_shares(usual if shares is None else shares, usual, str(model.target))
+            classes = pd.Series(list(shares), dtype=object).repeat(class_counts(shares, rows))
+            cells[model.target] = stream.rng.permutation(classes.to_numpy())
         return self.complete(Request.whole(cells), stream, tries)
 
     def complete(self, request: Request, stream: Stream, tries: int) -> pd.DataFrame:

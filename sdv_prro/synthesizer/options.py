@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from sdv_prro.errors import InputError, nearest
+from sdv_prro.model.shares import check_shares
 from sdv_prro.transformers.pruner import SignalPruner
 from sdv_prro.transformers.reorderer import ORDERS
 
@@ -30,6 +31,13 @@ def check_options(options: Mapping[str, Any], columns: Mapping[str, Mapping[str,
             options, name, options[name] is None or _number(options[name]) > 0, 'a number above 0, or None'
         )
     _require(options, 'rule_loss_weight', _number(options['rule_loss_weight']) >= 0, 'a number of 0 or more')
+    kept = options['majority_kept']
+    _require(
+        options,
+        'majority_kept',
+        kept is None or 0 < _number(kept) <= 1,
+        'a share above 0 and up to 1, or None',
+    )
     pruning, label_model = options['pruning'], options['label_model']
     _require(
         options,
@@ -59,19 +67,6 @@ def check_count(name: str, value: Any, lowest: int) -> None:
     """Raise unless `value` is a whole number of at least `lowest`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < lowest:
         raise InputError(f'{name} must be a whole number of {lowest} or more, not {value!r}.')
-
-
-def check_shares(shares: Any) -> None:
-    """Raise unless `shares` maps classes to shares that add up to at most 1."""
-    is_map = isinstance(shares, Mapping) and len(shares) > 0
-    if (
-        not is_map
-        or not all(_number(share) >= 0 for share in shares.values())
-        or sum(shares.values()) > 1 + 1e-6
-    ):
-        raise InputError(
-            f'class_shares must map classes to shares that add up to at most 1, unlike {shares!r}.'
-        )
 
 
 def pick_device(device: Any) -> torch.device:
@@ -117,6 +112,7 @@ def _check_target(options: Mapping[str, Any], columns: Mapping[str, Mapping[str,
             "optimize_for='utility'": options['optimize_for'] == 'utility',
             'class_shares': options['class_shares'] is not None,
             'label_temperature': options['label_temperature'] is not None,
+            'majority_kept': options['majority_kept'] is not None,
             'exclude_features': len(excluded) > 0,
             'label_model': options['label_model'] not in ('auto', None),
             'pruning': options['pruning'] not in ('auto', None),

@@ -123,7 +123,7 @@ def fit_model(
             options['positive_class'],
             options['class_shares'],
             options['label_temperature'],
-            may_prune=options['pruning'] == 'auto',
+            options['majority_kept'] or (None if options['pruning'] == 'auto' else 1.0),
         ),
     )
     if target in values.categories:

@@ -1,7 +1,7 @@
 """Rows that a user asks for: which cells are given, and whether the model can take them."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,6 @@ from sdv_prro.columns.categories import Categories
 from sdv_prro.errors import ConditionError, InputError, nearest
 from sdv_prro.model.layout import Layout
 from sdv_prro.model.writer import Known
-from sdv_prro.synthesizer.options import check_shares
 from sdv_prro.synthesizer.schema import Schema, with_text_names
 
 
@@ -102,31 +101,3 @@ class Request:
             raise ConditionError(f'Column {name!r} {problem}')
         if cells:
             warnings.warn(f'Column {name!r} {problem} The cell is kept as given.', stacklevel=2)
-
-
-def class_counts(
-    shares: Mapping[Any, float], usual: Mapping[Any, float], rows: int, target: str
-) -> dict[Any, int]:
-    """Whole numbers of rows that add up to `rows`."""
-    exact = np.array(list((shares := all_shares(shares, usual, target)).values())) * rows
-    counts = np.floor(exact + 1e-9).astype(int)
-    counts[np.argsort(counts - exact, kind='stable')[: rows - counts.sum()]] += 1
-    return dict(zip(shares, counts.tolist()))
-
-
-def all_shares(shares: Mapping[Any, float], usual: Mapping[Any, float], target: str) -> dict[Any, float]:
-    """A share for each class. Those that are not named split what is left as they usually do."""
-    check_shares(shares)
-    for label in shares:
-        if label not in usual:
-            raise ConditionError(f'The target {target!r} has no class {label!r}.{nearest(label, usual)}')
-    left, others = (
-        max(1 - sum(shares.values()), 0),
-        sum(share for x, share in usual.items() if x not in shares),
-    )
-    if left > 1e-6 and not others:
-        raise InputError(
-            f'class_shares names every class, so the shares must add up to 1, unlike {shares!r}.'
-        )
-    every = {x: shares[x] if x in shares else left * share / (others or 1) for x, share in usual.items()}
-    return {label: share / sum(every.values()) for label, share in every.items()}

@@ -47,6 +47,7 @@ class PRROSynthesizer(BaseSingleTableSynthesizer):
         optimize_for: str = 'fidelity',
         class_shares: Mapping[Any, float] | None = None,
         label_temperature: float | None = None,
+        majority_kept: float | None = None,
         backbone: str | os.PathLike[str] = 'compact',
         backbone_options: dict[str, Any] | None = None,
         pruning: Any = 'auto',
@@ -70,6 +71,7 @@ class PRROSynthesizer(BaseSingleTableSynthesizer):
         self.optimize_for = optimize_for
         self.class_shares = class_shares
         self.label_temperature = label_temperature
+        self.majority_kept = majority_kept
         self.backbone = backbone
         self.backbone_options = backbone_options
         self.pruning = pruning
@@ -218,7 +220,7 @@ class PRROSynthesizer(BaseSingleTableSynthesizer):
         return pd.DataFrame(model.losses if model else [], columns=['Epoch', 'Loss', 'Validation Loss'])
 
     def get_utility_settings(self) -> dict[str, Any]:
-        """The class shares, label temperature and pruning in use: chosen in utility mode, or else real."""
+        """The `class_shares`, `label_temperature` and `majority_kept` in use, as options for another fit."""
         model = self._fitted_table().model
         return deepcopy(model.settings) if model else {}
 

@@ -46,8 +46,8 @@ def fit_booster(problem: Problem, rng: np.random.Generator) -> tuple[Booster, np
     settings = {
         'objective': 'binary:logistic' if problem.has_classes else 'reg:squarederror',
         'eta': T.get('eta', 0.15),
-        'max_depth': 3 if rows < 500 else 4 if rows < 2000 else 5 if rows < 10_000 else 6,
-        'min_child_weight': 1 if problem.has_classes else 5,
+        'max_depth': 3 if rows < 500 else 4 if rows < 2000 else T.get('depth', 5) if rows < 10_000 else 6,
+        'min_child_weight': T.get('mcw', 1) if problem.has_classes else 5,
         'lambda': 3,
         'subsample': 0.8,
         'colsample_bytree': float(np.clip(4 / np.sqrt(len(problem.fields)), 0.2, 0.8)),
