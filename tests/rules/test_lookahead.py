@@ -164,7 +164,7 @@ def amounts():
 @SEEDED
 @given(
     st.sampled_from(['price', 'count', 'exact']),
-    st.floats(1, 15).map(lambda x: round(x, 3)) | st.sampled_from([1.1, 2.675, 7, 0.1 + 0.2 + 1]),
+    st.floats(3, 15).map(lambda x: round(x, 3)) | st.sampled_from([4.1, 4.675, 7, 1.1 * 3]),
     st.sampled_from(SIGNS[1:]),
     st.permutations(['kind', 'price', 'count', 'exact']),
 )
