@@ -1,5 +1,6 @@
 """Clients of `distributed` clusters."""
 
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from logging import ERROR
@@ -27,7 +28,13 @@ def local_client(workers: int) -> Iterator[Any]:
         silence_logs=ERROR,
     )
     with cluster, Client(cluster, set_as_default=False) as client:
+        client.run(_ignore_interrupts)
         yield client
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches the workers too, which would each print a traceback before they are closed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def remote_client(address: str) -> Any:

@@ -12,7 +12,7 @@ from sdv.utils import load_synthesizer
 
 from sdv_prro import IfThen, PRROMetadata, PRROSynthesizer
 from sdv_prro.errors import InputError, LimitError
-from sdv_prro.scale.cluster import local_client
+from sdv_prro.scale.cluster import local_client, remote_client
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -125,7 +125,7 @@ def test_a_cluster_that_loses_a_worker_writes_the_same_rows(model, tmp_path):
         os.kill(pid, signal.SIGKILL)
         written_at_kill.append(len(list(folder.glob('part-*'))))
 
-    with local_client(2) as client:
+    with local_client(2) as owner, remote_client(owner.scheduler.address) as client:
         pid = next(iter(client.run(os.getpid).values()))
         threading.Thread(target=kill_after_the_first_shard, args=(pid,), daemon=True).start()
         model.sample_to_parquet(3000, folder, shard_rows=100, client=client)
