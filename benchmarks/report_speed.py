@@ -19,12 +19,13 @@ def main() -> None:
     parser.add_argument('folder', type=Path, help='the folder of the data')
     parser.add_argument('--table', default='adult')
     parser.add_argument('--jobs', type=int, default=2)
+    parser.add_argument('--models', nargs='+', default=['fast', 'all'])
     arguments = parser.parse_args()
 
     table = load_table(arguments.folder, arguments.table)
     train, holdout, validation = table.split()
     print(f'{len(train):,} real, {len(holdout):,} synthetic and {len(validation):,} validation rows')
-    for models in ('fast', 'all'):
+    for models in arguments.models:
         wall, cpu = time.perf_counter(), time.process_time()
         report = UtilityReport(table.target, table.positive, models, n_jobs=arguments.jobs)
         report.generate(train, holdout, table.metadata, verbose=False, validation_data=validation)
