@@ -28,6 +28,10 @@ MOST_COLUMNS_FOR_TRENDS = 40
 LEAKS = {'hotel_bookings': ['reservation_status_date']}
 
 
+def synthetic_rows(train: pd.DataFrame) -> int:
+    return min(10 * len(train), MOST_SYNTHETIC_ROWS)
+
+
 def utility(table: Table, train: pd.DataFrame, seed: int, is_real: bool = False) -> dict[str, float]:
     """The downstream models' mean scores when they train on these rows."""
     test = pd.concat(table.split(seed)[1:], ignore_index=True)
@@ -55,7 +59,7 @@ def quality_errors(table: Table, train: pd.DataFrame, synthetic: pd.DataFrame) -
 
 def measure(system: str, table: Table, seed: int, options: dict[str, Any], quick: bool) -> dict[str, Any]:
     train, holdout, _ = table.split(seed)
-    rows = min(10 * len(train), MOST_SYNTHETIC_ROWS)
+    rows = synthetic_rows(train)
     synthesizer = peers.build(system, table, seed, options)
     start = time.process_time()
     synthesizer.fit({table.name: train})

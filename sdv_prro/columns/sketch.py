@@ -10,6 +10,7 @@ from sdv_prro.columns.grid import Grid
 SEGMENTS_PER_BIN = 8
 # A segment pools at least about this many rows, so that the sketch is not a list of the real values.
 MIN_SEGMENT_ROWS = 3
+FINE_BIN_ROWS = 40
 # A lone extreme lies far out if its gap is this many times the span of the values before it.
 FAR_OUT = 3.0
 
@@ -42,6 +43,8 @@ def fit_bins(
     exact = (counts > 1) | seen_only | (not protect)
     keeps_all = len(values) <= num_bins and exact.mean() > 0.5
     bin_rows = max(counts.sum() / num_bins, MIN_SEGMENT_ROWS)
+    # Where a few values hold most rows, as zero does in amounts, the bins go to the others.
+    bin_rows = min(bin_rows, max(counts[counts < 4 * bin_rows].sum() / num_bins, FINE_BIN_ROWS))
     bins = _starts(counts, bin_rows, exact if keeps_all else counts >= bin_rows / 2 + 1, forced)
     segment_rows = max(bin_rows / SEGMENTS_PER_BIN, MIN_SEGMENT_ROWS)
     alone = (counts >= segment_rows / 2) & exact | seen_only

@@ -5,8 +5,6 @@ where attention would work it out again for every row.
 """
 
 import contextlib
-import json
-import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,8 +16,7 @@ from torch.nn import functional
 from sdv_prro.engine.backbone import Backbone, Field, Recipe
 from sdv_prro.engine.basis import smooth_basis, stands_alone
 from sdv_prro.engine.cursors import TableCursor
-
-T = json.loads(os.environ.get('PRRO_TUNE', '{}'))
+from sdv_prro.engine.kernels import half_precision, linear
 
 WAVE_DECAY = 1.5
 # Mixing weights grow with the square of the columns. Past this many for each row, they overfit.
@@ -29,6 +26,7 @@ MOST_MIXING_WEIGHTS = 2**21
 ROWS_TO_FREE = 3000
 # A cursor's table of odds stays under this many cells.
 ODDS_CELLS = 2**21
+MOST_CURSOR_ROWS = 12_500
 # The logit of padding and of forbidden tokens. Infinity would make gradients undefined.
 NEVER = -1e4
 CALIBRATION_ROWS = 4096
@@ -80,7 +78,7 @@ class CompactBackbone(Backbone):
         super().__init__()
         self.fields, self.sizes = fields, {'width': width, 'hidden': hidden, 'waves': waves, 'bands': bands}
         sizes, columns = np.array([len(field.labels) for field in fields]), len(fields)
-        self.cursor_rows = int(np.clip(ODDS_CELLS // sizes.max(), 32, T.get('cursor', 8192)))
+        self.cursor_rows = int(np.clip(ODDS_CELLS // sizes.max(), 32, MOST_CURSOR_ROWS))
         size_class = np.searchsorted([12, 80, 320, 1280, 5120, 20480], sizes)
         self.groups = [np.flatnonzero(size_class == value).tolist() for value in np.unique(size_class)]
         self.vocabularies = nn.ModuleList(
@@ -106,7 +104,13 @@ class CompactBackbone(Backbone):
     def create(cls, fields: list[Field], shares: list[np.ndarray], rows: int) -> 'CompactBackbone':
         """A network sized for the table, which starts out drawing each column on its own."""
         width, hidden, waves = (
-            (32, 64, 8) if rows < 2500 else (48, 96, 10) if rows < 10_000 else T.get('size', (48, 128, 12))
+            (32, 64, 8)
+            if rows < 2500
+            else (48, 96, 10)
+            if rows < 10_000
+            else (48, 128, 12)
+            if rows < 100_000
+            else (64, 256, 16)
         )
         affordable = max(min(MIXING_WEIGHTS_PER_ROW * rows, MOST_MIXING_WEIGHTS) // len(fields) ** 2, 1)
         bands = max(count for count in range(1, min(width, affordable) + 1) if width % count == 0)
@@ -120,7 +124,7 @@ class CompactBackbone(Backbone):
         batch_rows = 32 if rows < 1000 else 64 if rows < 4000 else 128 if rows < 10_000 else 256
         return Recipe(
             batch_rows=batch_rows,
-            learning_rate=0.04 if rows < 10_000 else T.get('lr', 0.03),
+            learning_rate=0.04 if rows < 10_000 else 0.03,
             weight_decay=float(np.clip(600 / rows, 0.03, 0.3)),
             check_steps=int(np.clip(rows // batch_rows, 10, 40 if rows < 100_000 else 150)),
             patience=2,
@@ -141,7 +145,9 @@ class CompactBackbone(Backbone):
 
     def block(self, context: torch.Tensor) -> torch.Tensor:
         """The residual block, on `[rows, width]`."""
-        return torch.addmm(context, self.expand(context).relu_(), self.contract.weight.T)
+        with half_precision(context) if self.training else contextlib.nullcontext():
+            hidden = linear(context, self.expand.weight, self.expand.bias, relu=True)
+            return context + linear(hidden, self.contract.weight)
 
     def forward(
         self, tokens: torch.Tensor, allowed: dict[int, torch.Tensor]

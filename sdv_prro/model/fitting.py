@@ -12,7 +12,6 @@ import torch
 from sdv_prro.columns.categories import Categories
 from sdv_prro.columns.values import Values
 from sdv_prro.engine.backbone import Backbone, Field
-from sdv_prro.engine.compact import T
 from sdv_prro.engine.labels.ensemble import MOST_CLASSES, LabelModel, fit_label_model
 from sdv_prro.engine.training import Budget, TrainingRows, train
 from sdv_prro.errors import InputError
@@ -92,8 +91,9 @@ def fit_table(
         if label_model:
             model.labelling = Labelling(label_model, features, Steering(np.zeros(label_model.tokens)))
             pool = Pool.draw(model.writer, shares[0] if steps[0].name == HINT else np.ones(1), rng)
+            temperature = label_model.held_out.temperature if label_model.held_out else 1.0
             model.labelling.steering = pool.steer(
-                model.target_shares, doubt=SHARE_DOUBT / len(pool.logits) ** 0.5
+                model.target_shares, temperature, doubt=SHARE_DOUBT / len(pool.logits) ** 0.5
             )
         grant(plan.wishes, model, pool, rows, rng)
     return model
@@ -130,12 +130,7 @@ def _backbone_steps(layout: Layout, plan: Plan, has_label_model: bool) -> list[S
     last = layout.steps[-1]
     if not has_label_model or last.name != plan.target:
         return layout.steps
-    if (
-        plan.hints
-        and isinstance(last.coder, Categories)
-        and len(last.coder.labels) <= MOST_HINTS
-        and T.get('hint', 1)
-    ):
+    if plan.hints and isinstance(last.coder, Categories) and len(last.coder.labels) <= MOST_HINTS:
         layout.steps.insert(0, Step(HINT, last.coder))
     return layout.steps[:-1]
 

@@ -44,7 +44,9 @@ class Examiner:
                 for _ in range(TREES)
             ]
         votes = [tree.tree_.predict(self.features).reshape(len(self.features), -1) for tree in trees]
-        return float(np.mean([self._auc(vote) for vote in votes]) + FOREST_WEIGHT * self._auc(np.mean(votes, axis=0)))
+        return float(
+            np.mean([self._auc(vote) for vote in votes]) + FOREST_WEIGHT * self._auc(np.mean(votes, axis=0))
+        )
 
     def _auc(self, scores: np.ndarray) -> float:
         areas = []

@@ -47,7 +47,7 @@ def grant(
     coder, labelling = model.layout.coders[str(model.target)], model.labelling
     model.settings = {
         'class_shares': None,
-        'label_temperature': 1.0 if labelling else None,
+        'label_temperature': labelling and labelling.steering.temperature,
         'majority_kept': 1.0,
     }
     if (wishes.majority_kept or 1) < 1 and (pool is None or len(pool.hint_shares) == 1):
@@ -100,7 +100,11 @@ def _steer_classes(
         return pool.steer(np.pad(shares, (0, coder.has_missing)), temperature, mix), pool.row_weights(mix)
 
     temperatures = (
-        [wishes.temperature] if wishes.temperature else TEMPERATURES if wishes.for_utility else [1.0]
+        [wishes.temperature]
+        if wishes.temperature
+        else TEMPERATURES
+        if wishes.for_utility
+        else [labelling.steering.temperature]
     )
     imbalance = real.min() / real.max()
     can_prune = wishes.for_utility and len(pool.hint_shares) > 1 and imbalance < 0.5

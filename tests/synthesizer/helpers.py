@@ -21,7 +21,9 @@ def describe(table, primary_key=None, **specs):
 
 
 def fit(table, metadata=None, constraints=(), **options):
-    synthesizer = PRROSynthesizer(metadata or describe(table), **{'random_state': 0, 'verbose': False} | options)
+    synthesizer = PRROSynthesizer(
+        metadata or describe(table), **{'random_state': 0, 'verbose': False} | options
+    )
     synthesizer.add_constraints(list(constraints))
     synthesizer.fit({'t': table})
     return synthesizer
@@ -43,7 +45,9 @@ def customers(rows=1200, seed=0):
     bill = (pd.Series(plan).map({'basic': 20, 'plus': 50, 'pro': 90}) + rng.normal(0, 5, rows)).round(2)
     odds = np.exp(-5.5 + 2 * (plan == 'basic') + 0.8 * calls)
     churn = np.where(rng.random(rows) < odds / (1 + odds), 'yes', 'no')
-    return pd.DataFrame({'churn': churn, 'plan': plan, 'calls': calls, 'bill': bill, 'age': rng.integers(18, 80, rows)})
+    return pd.DataFrame(
+        {'churn': churn, 'plan': plan, 'calls': calls, 'bill': bill, 'age': rng.integers(18, 80, rows)}
+    )
 
 
 def distance(left, right):

@@ -40,7 +40,9 @@ def test_conditions_agree_with_filtering_under_rules(chain):
 
 def test_log_prob_is_the_sampling_distribution(chain, backbone):
     with pytest.warns(UserWarning, match='real rows break'):
-        synthesizer = fit(chain.head(300), constraints=[IfThen({'a': 'y'}, {'c': 'y'})], target='y', **backbone)
+        synthesizer = fit(
+            chain.head(300), constraints=[IfThen({'a': 'y'}, {'c': 'y'})], target='y', **backbone
+        )
     every = pd.MultiIndex.from_product([list('xyz')] * 3 + [['no', 'yes']], names=chain.columns)
     masses = np.exp(synthesizer.log_prob({'t': every.to_frame()})['t'])
     assert masses.sum() == pytest.approx(1, abs=1e-3)
@@ -106,7 +108,13 @@ def test_impute_fills_only_the_gaps(fitted):
     telling = (gappy['plan'].isna() & gappy['bill'].notna()).to_numpy()
     assert (filled['plan'] == truth['plan'])[telling].mean() > 0.9
     assert fitted.impute({'t': truth})['t'].equals(truth)
-    assert fitted.impute({'t': truth[['age']]})['t'].columns.tolist() == ['age', 'churn', 'plan', 'calls', 'bill']
+    assert fitted.impute({'t': truth[['age']]})['t'].columns.tolist() == [
+        'age',
+        'churn',
+        'plan',
+        'calls',
+        'bill',
+    ]
 
 
 def test_impute_leaves_no_gap_in_a_column_that_has_them(real, backbone):
@@ -130,7 +138,9 @@ def test_class_shares_are_exact(backbone):
 
 def test_unnamed_classes_split_the_rest(real):
     rows = sample(fit(real, target='plan'), 1000, class_shares={'pro': 0.6})
-    assert rows['plan'].value_counts().to_dict() == pytest.approx({'pro': 600, 'basic': 250, 'plus': 150}, abs=15)
+    assert rows['plan'].value_counts().to_dict() == pytest.approx(
+        {'pro': 600, 'basic': 250, 'plus': 150}, abs=15
+    )
 
 
 @pytest.mark.parametrize(

@@ -28,13 +28,18 @@ def test_a_loaded_model_goes_on_where_it_stopped(backbone, tmp_path):
     loaded = reloaded(synthesizer, tmp_path)
     assert loaded.get_parameters() == synthesizer.get_parameters()
     assert loaded.get_loss_values().equals(synthesizer.get_loss_values())
-    assert [c.to_dict() for c in loaded.get_constraints()] == [c.to_dict() for c in synthesizer.get_constraints()]
+    assert [c.to_dict() for c in loaded.get_constraints()] == [
+        c.to_dict() for c in synthesizer.get_constraints()
+    ]
     pd.testing.assert_frame_equal(sample(loaded, 50), sample(synthesizer, 50))
 
 
 @pytest.mark.parametrize(
     'options',
-    [{'target': 'bill'}, {'target': 'churn', 'label_model': LogisticRegression(), 'pruning': SignalPruner(0.3)}],
+    [
+        {'target': 'bill'},
+        {'target': 'churn', 'label_model': LogisticRegression(), 'pruning': SignalPruner(0.3)},
+    ],
     ids=['numeric', 'own estimator'],
 )
 def test_other_label_models_survive(real, options, tmp_path):
@@ -56,7 +61,9 @@ def test_the_file_names_no_code_but_the_loader_and_numpy():
     table, metadata, rules = saved_models.orders()
     content = pickle.dumps(fit(table, metadata, rules, target='late'), protocol=2)
     named = {argument for opcode, argument, _ in pickletools.genops(content) if opcode.name == 'GLOBAL'}
-    assert {name for name in named if not name.startswith(('numpy', '_codecs', '__builtin__'))} == {'sdv_prro.storage load'}
+    assert {name for name in named if not name.startswith(('numpy', '_codecs', '__builtin__'))} == {
+        'sdv_prro.storage load'
+    }
 
 
 @pytest.mark.parametrize('path', sorted(Path(saved_models.FOLDER).glob('*.pkl')), ids=lambda path: path.name)
@@ -116,7 +123,9 @@ def test_lone_values_are_in_neither_the_output_nor_the_file(backbone, dtype, tar
     synthesizer.save(tmp_path / 'model.pkl')
     assert (synthetic[['bill', 'age']].max() < [98765, 654321]).all()
     secrets = [b'Zanzibar', b'98765.43', b'654321', struct.pack('<i', 654321)]
-    secrets += [struct.pack(form, number) for form in ('<d', '>d', '<f', '>f') for number in (98765.43, 654321)]
+    secrets += [
+        struct.pack(form, number) for form in ('<d', '>d', '<f', '>f') for number in (98765.43, 654321)
+    ]
     content = (tmp_path / 'model.pkl').read_bytes()
     assert [secret for secret in secrets if secret in content] == []
     assert b'Zanzibar' not in (tmp_path / 'rows.parquet').read_bytes()
@@ -126,7 +135,9 @@ def test_a_lone_value_is_kept_if_asked_for(real):
     table = real.head(200).copy()
     table.loc[5, 'plan'] = 'gold'
     assert 'gold' in set(sample(fit(table, protect_rare_values=False), 3000)['plan'])
-    assert 'gold' in set(sample(fit(table, constraints=[IfThen({'plan': 'gold'}, {'age': {'>': 0}})]), 3000)['plan'])
+    assert 'gold' in set(
+        sample(fit(table, constraints=[IfThen({'plan': 'gold'}, {'age': {'>': 0}})]), 3000)['plan']
+    )
     assert (given(fit(table), 5, plan='gold')['plan'] == 'gold').all()
 
 

@@ -72,7 +72,9 @@ def test_weights_set_the_shares():
 
 def test_update_transformers_takes_tokenizers_generators_and_rdt_transformers(real):
     table = real.assign(id=[f'c{row}' for row in range(len(real))], note='x')
-    synthesizer = PRROSynthesizer(describe(table, 'id', id='id', note='unknown'), random_state=0, verbose=False)
+    synthesizer = PRROSynthesizer(
+        describe(table, 'id', id='id', note='unknown'), random_state=0, verbose=False
+    )
     synthesizer.auto_assign_transformers({'t': table})
     assert isinstance(synthesizer.get_transformers()['age'], NumericalTokenizer)
     synthesizer.update_transformers(
@@ -89,7 +91,9 @@ def test_update_transformers_takes_tokenizers_generators_and_rdt_transformers(re
     assert synthetic['id'].tolist()[:2] == ['K0', 'K1']
     assert sample(synthesizer, 1)['id'].tolist() == ['K1000']
     assert 'green' in set(synthetic['note'])
-    assert synthetic.groupby('plan')['bill'].mean().to_dict() == pytest.approx({'basic': 20, 'plus': 50, 'pro': 90}, abs=8)
+    assert synthetic.groupby('plan')['bill'].mean().to_dict() == pytest.approx(
+        {'basic': 20, 'plus': 50, 'pro': 90}, abs=8
+    )
     assert (given(synthesizer, 30, plan='pro')['plan'] == 'pro').all()
     assert synthesizer._table.model.layout.coders['age'].count <= 3
     with pytest.warns(RefitWarning):

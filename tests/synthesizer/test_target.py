@@ -14,7 +14,11 @@ def predictions(train, test):
     def features(table):
         return table[['calls', 'bill', 'age']]
 
-    return LogisticRegression(max_iter=500).fit(features(train), train['churn']).predict_proba(features(test))[:, 1]
+    return (
+        LogisticRegression(max_iter=500)
+        .fit(features(train), train['churn'])
+        .predict_proba(features(test))[:, 1]
+    )
 
 
 @pytest.mark.parametrize(
@@ -23,7 +27,6 @@ def predictions(train, test):
         {},
         {'label_model': None},
         {'label_model': LogisticRegression()},
-        {'label_model': LinearSVC()},
         {'column_order': 'importance'},
         {'column_order': 'target_first'},
         {'column_order': 'original'},
@@ -45,9 +48,16 @@ def test_the_default_keeps_the_label_noise(fitted, real):
     assert losses[0] < losses[1] * 1.03
 
 
+def test_an_estimator_without_probabilities_gives_its_decisions(real):
+    synthetic = sample(fit(real, target='churn', label_model=LinearSVC()), 2000)
+    assert roc_auc_score(synthetic['churn'], predictions(real, synthetic)) > 0.98
+
+
 def test_a_multiclass_target(real):
     synthetic = sample(fit(real, target='plan'), 4000)
-    assert synthetic.groupby('plan')['bill'].median().to_dict() == pytest.approx({'basic': 20, 'plus': 50, 'pro': 90}, abs=2)
+    assert synthetic.groupby('plan')['bill'].median().to_dict() == pytest.approx(
+        {'basic': 20, 'plus': 50, 'pro': 90}, abs=2
+    )
     shares = [table['plan'].value_counts(normalize=True).to_dict() for table in (synthetic, real)]
     assert shares[0] == pytest.approx(shares[1], abs=0.02)
 
@@ -65,7 +75,9 @@ def test_a_numeric_target_is_drawn_with_its_real_scatter(label_model):
 def test_a_zero_inflated_target_keeps_its_zeros():
     rng = np.random.default_rng(0)
     x = rng.random(1500)
-    table = pd.DataFrame({'x': x, 'y': np.where(rng.random(1500) < x / 2, rng.lognormal(3, 1, 1500), 0).round(2)})
+    table = pd.DataFrame(
+        {'x': x, 'y': np.where(rng.random(1500) < x / 2, rng.lognormal(3, 1, 1500), 0).round(2)}
+    )
     synthetic = sample(fit(table, target='y'), 5000)
     assert (synthetic['y'] == 0).mean() == pytest.approx((table['y'] == 0).mean(), abs=0.02)
     assert (synthetic['y'][synthetic['x'] < 0.2] == 0).mean() > 0.88
@@ -101,7 +113,9 @@ def test_a_threshold_prunes_and_shifts_the_class_share():
     pruner = SignalPruner(0.8, 'y')
     kept = pruner.fit_transform(table)['y'].mean()
     assert kept > 0.12
-    assert sample(fit(table, target='y', pruning=SignalPruner(0.8)), 5000)['y'].mean() == pytest.approx(kept, rel=0.1)
+    assert sample(fit(table, target='y', pruning=SignalPruner(0.8)), 5000)['y'].mean() == pytest.approx(
+        kept, rel=0.1
+    )
 
 
 def test_automatic_pruning_leaves_the_output_unbiased():

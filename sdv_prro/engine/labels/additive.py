@@ -7,7 +7,6 @@ from scipy import optimize, sparse
 
 from sdv_prro.engine.backbone import Field
 from sdv_prro.engine.basis import smooth_basis, stands_alone
-from sdv_prro.engine.compact import T
 from sdv_prro.engine.labels.problem import Problem
 from sdv_prro.state import saved_as
 
@@ -54,9 +53,9 @@ def fit_additive(problem: Problem, rng: np.random.Generator) -> tuple[Additive, 
     return Additive(np.split(table, starts[1:-1])), candidates[:, best]
 
 
-def _terms(field: Field, shares: np.ndarray) -> sparse.csr_array:
+def _terms(field: Field, shares: np.ndarray) -> sparse.coo_array:
     """[tokens, terms]: waves over the rank, the value itself, and an indicator where a token needs one."""
-    smooth = smooth_basis(field, WAVES, T.get('adecay', WAVE_DECAY))
+    smooth = smooth_basis(field, WAVES, WAVE_DECAY)
     if field.edges is not None and field.ordered > 1:
         middles, weights = field.edges[:-1] / 2 + field.edges[1:] / 2, shares[: field.ordered] + 1e-9
         centred = middles - np.average(middles, weights=weights)
@@ -64,9 +63,12 @@ def _terms(field: Field, shares: np.ndarray) -> sparse.csr_array:
         smooth = np.column_stack(
             [smooth, np.pad((centred / spread).clip(-4, 4), (0, len(shares) - len(middles)))]
         )
-    smooth = sparse.csr_array((smooth - shares @ smooth)[:, smooth.any(axis=0)] * 0.7)
-    indicators = sparse.eye_array(len(shares), format='csc')[:, stands_alone(field, shares)]
-    return sparse.hstack([smooth, indicators * (0.7 if field.ordered > 2 else 1.4)], 'csr')
+    smooth = 0.7 * (smooth - shares @ smooth)[:, smooth.any(axis=0)]
+    alone = np.flatnonzero(stands_alone(field, shares))
+    tokens, terms = np.nonzero(smooth)
+    heights = np.append(smooth[tokens, terms], np.full(len(alone), 0.7 if field.ordered > 2 else 1.4))
+    places = np.append(tokens, alone), np.append(terms, smooth.shape[1] + np.arange(len(alone)))
+    return sparse.coo_array((heights, places), (len(shares), smooth.shape[1] + len(alone)))
 
 
 def _solve(

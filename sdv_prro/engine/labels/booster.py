@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from sdv_prro.engine.compact import T
 from sdv_prro.engine.labels.problem import Problem
 from sdv_prro.state import saved_as
 
@@ -45,13 +44,13 @@ def fit_booster(problem: Problem, rng: np.random.Generator) -> tuple[Booster, np
     threads = 0 if problem.ordered.size > THREADED_CELLS else 1
     settings = {
         'objective': 'binary:logistic' if problem.has_classes else 'reg:squarederror',
-        'eta': T.get('eta', 0.15),
-        'max_depth': 3 if rows < 500 else 4 if rows < 2000 else T.get('depth', 5) if rows < 10_000 else 6,
-        'min_child_weight': T.get('mcw', 1) if problem.has_classes else 5,
+        'eta': 0.15,
+        'max_depth': 3 if rows < 500 else 4 if rows < 2000 else 6,
+        'min_child_weight': 1 if problem.has_classes else 5,
         'lambda': 3,
         'subsample': 0.8,
         'colsample_bytree': float(np.clip(4 / np.sqrt(len(problem.fields)), 0.2, 0.8)),
-        'max_bin': 32 if rows < 1500 else 128,
+        'max_bin': 32 if rows < 1500 else 128 if rows < 8000 else 256,
         'nthread': threads,
         'seed': int(rng.integers(2**31)),
     }

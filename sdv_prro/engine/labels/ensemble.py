@@ -8,7 +8,6 @@ import numpy as np
 from scipy import ndimage, optimize, special, stats
 
 from sdv_prro.engine.backbone import Field
-from sdv_prro.engine.compact import T
 from sdv_prro.engine.cursors import LOWEST_LOGIT
 from sdv_prro.engine.labels.additive import fit_additive
 from sdv_prro.engine.labels.booster import fit_booster
@@ -25,6 +24,7 @@ EVENNESS = 15.0
 # A member with less of the total weight is not worth its time in sampling.
 SMALLEST_WEIGHT = 0.1
 SCATTER_LEVELS = 128
+LOWEST_TEMPERATURE = 0.8
 
 
 @dataclass
@@ -33,6 +33,8 @@ class HeldOut:
 
     rows: np.ndarray
     logits: np.ndarray
+    # The temperature that leaves the labels their own noise, without what the model's doubt adds.
+    temperature: float
 
 
 @saved_as('label_model')
@@ -117,7 +119,9 @@ def fit_label_model(
     if not has_classes:
         predictions = member_scores[:, 0] @ mix + intercept
         model.scatter = _scatter(predictions, outcomes[problem.held_out, 0], counts)
-    model.held_out = HeldOut(problem.held_out, model.stacked(member_scores))
+    model.held_out = HeldOut(
+        problem.held_out, model.stacked(member_scores), _temperature(problem, member_scores, mix, intercept)
+    )
     return model
 
 
@@ -132,17 +136,26 @@ def _stack(problem: Problem, member_scores: np.ndarray) -> tuple[np.ndarray, np.
         mix, intercept = parameters[:count], parameters[count:]
         scores, uneven = centred @ mix + intercept, mix - 1 / count
         errors = weights * (problem.means(scores) - outcomes)
-        loss = (weights * problem.losses(scores, outcomes)).sum() + T.get(
-            'even', EVENNESS
-        ) * uneven @ uneven / 2
+        loss = (weights * problem.losses(scores, outcomes)).sum() + EVENNESS * uneven @ uneven / 2
         return loss, np.append(
-            np.einsum('ro,rom->m', errors, centred) + T.get('even', EVENNESS) * uneven, errors.sum(axis=0)
+            np.einsum('ro,rom->m', errors, centred) + EVENNESS * uneven, errors.sum(axis=0)
         )
 
     start = np.append(np.full(count, 1 / count), problem.baseline())
     bounds = [(0.0, 10.0)] * count + [(-30.0, 30.0)] * len(centre)
     best = optimize.minimize(objective, start, jac=True, method='L-BFGS-B', bounds=bounds).x
     return best[:count], best[count:] - centre @ best[:count]
+
+
+def _temperature(
+    problem: Problem, member_scores: np.ndarray, mix: np.ndarray, intercept: np.ndarray
+) -> float:
+    """Doubt about a logit, of variance v, flattens it by the root of 1 + v pi / 8. The members' spread gives v."""
+    if not problem.has_classes or len(mix) < 2:
+        return 1.0
+    means = problem.means(member_scores @ mix + intercept)
+    variance = np.average(member_scores.var(axis=2, ddof=1), weights=means * (1 - means) + 1e-12)
+    return max(round(float(1 + variance * np.pi / 8) ** -0.5, 2), LOWEST_TEMPERATURE)
 
 
 def _scatter(

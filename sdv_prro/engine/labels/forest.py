@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from sdv_prro.engine.compact import T
 from sdv_prro.engine.labels.problem import Problem, log_odds
 from sdv_prro.state import saved_as
 
-TREES = 48
+TREES = 32
 # Smaller leaves would remember single rows.
 LEAF_ROWS = 5
 BAG_SHARE = 0.7
@@ -68,15 +67,15 @@ def fit_forest(problem: Problem, rng: np.random.Generator) -> tuple[Forest, np.n
     held_out, by_column = problem.held_out, np.asfortranarray(problem.ordered)
     unseen = problem.ordered[held_out]
     votes, voters = np.tile(mean * 1e-3, (len(held_out), 1)), np.full((len(held_out), 1), 1e-3)
-    bag_rows = max(min(int(rows * T.get('bag', BAG_SHARE)), MOST_BAG_ROWS), 1)
+    bag_rows = max(min(int(rows * BAG_SHARE), MOST_BAG_ROWS), 1)
     outcomes, state = problem.outcomes.astype(float), np.random.RandomState(rng.integers(2**31))
     with sklearn.config_context(skip_parameter_validation=True):
-        for _ in range(T.get('trees', TREES)):
+        for _ in range(TREES):
             in_bag = rng.permutation(rows) < bag_rows
             tree = (
                 ExtraTreeRegressor(
-                    min_samples_leaf=max(T.get('leaf', LEAF_ROWS), bag_rows // 1000),
-                    max_features=min(max(int(features * T.get('mf', .5)), 3), features, 24),
+                    min_samples_leaf=max(LEAF_ROWS, bag_rows // 1000),
+                    max_features=min(max(2 * features // 3, 3), features, 24),
                     random_state=state,
                 )
                 .fit(by_column, outcomes, problem.weights * in_bag, check_input=False)

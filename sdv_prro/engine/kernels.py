@@ -1,0 +1,26 @@
+"""The quickest way to run a dense layer on this machine."""
+
+import contextlib
+
+import torch
+
+# Below this many rows, choosing a special kernel takes longer than it saves.
+MANY_ROWS = 768
+
+
+def half_precision(inputs: torch.Tensor) -> contextlib.AbstractContextManager[object]:
+    """Train in bfloat16 where the processor has it and the batch is large enough to gain."""
+    if inputs.is_cpu and len(inputs) >= MANY_ROWS and torch.cpu._is_avx512_bf16_supported():
+        return torch.autocast('cpu', torch.bfloat16)
+    return contextlib.nullcontext()
+
+
+def linear(
+    inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None, relu: bool = False
+) -> torch.Tensor:
+    """`inputs @ weight.T + bias`. Outside training, oneDNN's is twice as quick as MKL's on AMD processors."""
+    is_plain = torch.is_grad_enabled() or torch.is_autocast_enabled('cpu') or not inputs.is_cpu
+    if is_plain or max(len(inputs), len(weight)) < MANY_ROWS or not torch.backends.mkldnn.is_available():
+        outputs = torch.nn.functional.linear(inputs, weight, bias)
+        return outputs.relu_() if relu else outputs
+    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, 'relu' if relu else 'none', [], '')
