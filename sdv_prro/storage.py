@@ -76,7 +76,7 @@ def load(state: dict[str, Any]) -> PRROSynthesizer:
         constraint_from_dict(c) if isinstance(c, dict) else c for c in state['constraints']
     ]
     synthesizer._transformers = {name: _transformer(saved) for name, saved in state['transformers'].items()}
-    vars(synthesizer).update(state['sdv'])
+    synthesizer.__dict__.update(state['sdv'])
     synthesizer._table = state['table'] and _table(state['table'], options['device'])
     synthesizer._seed, synthesizer._stream = state['seed'], Stream(np.random.default_rng(0))
     synthesizer._stream.rng.bit_generator.state, synthesizer._stream.first_row = state['stream']

@@ -37,6 +37,7 @@ class _Vocabulary(nn.Module):
 
     basis: torch.Tensor
     freedom: torch.Tensor
+    prior: torch.Tensor
 
     def __init__(self, fields: list[Field], width: int, waves: int) -> None:
         super().__init__()
@@ -72,6 +73,7 @@ class CompactBackbone(Backbone):
     probe_rows = 8192
     offsets: torch.Tensor
     causal: torch.Tensor
+    vocabularies: Any
 
     def __init__(self, fields: list[Field], width: int, hidden: int, waves: int, bands: int) -> None:
         """The `width` channels share their mixing weights in `bands` equal groups."""
@@ -205,7 +207,7 @@ class CompactBackbone(Backbone):
 
 
 class _Cursor(TableCursor):
-    """A column's context is a sum of table rows, one for each earlier token, so tokens are the whole cache."""
+    """A column's context sums one table row for each earlier token, so the tokens are the whole cache."""
 
     @torch.no_grad()
     def __init__(self, backbone: CompactBackbone, rows: int) -> None:

@@ -80,7 +80,9 @@ def _train(
             recent.append(loss.item())
             if average:
                 with torch.no_grad():
-                    torch._foreach_lerp_(average, parameters, max(1 - recipe.average_decay, 4 / (step + 3)))
+                    torch._foreach_lerp_(
+                        average, [*parameters], max(1 - recipe.average_decay, 4 / (step + 3))
+                    )
             progress.update()
 
             out_of_budget = backbone.must_stop(step >= last_step or time.monotonic() >= deadline)

@@ -30,7 +30,8 @@ from sdv_prro.rules.rule import Rule
 MOST_HINTS = 10
 # The label model sees at most this many rows, shared evenly by the classes that have that many.
 MOST_LABEL_ROWS = 200_000
-# A class share's relative noise in a pool of one row. Closing a smaller gap would flip labels that are certain.
+# A class share's relative noise, times the root of the pool's rows. Closing a smaller gap than that
+# would flip labels that are certain.
 SHARE_DOUBT = 1.5
 
 
@@ -122,7 +123,7 @@ def _features(layout: Layout, plan: Plan) -> list[str]:
         return features
     if isinstance(plan.label_model, str) and not plan.wishes.needs_label_model:
         return []
-    raise InputError(f'These options need a label model, but {obstacle}.')
+    raise InputError(f'label_model, label_temperature and majority_kept cannot apply: {obstacle}.')
 
 
 def _backbone_steps(layout: Layout, plan: Plan, has_label_model: bool) -> list[Step]:
@@ -170,7 +171,8 @@ def _rule_masks(
     layout: Layout, steps: list[Step], rules: LookAhead, rows: Values
 ) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     """For each backbone step that rules restrict: the distinct masks, and which is each row's."""
-    masks, settled = {}, {}
+    masks = {}
+    settled: dict[str, bool] = {}
     positions_of = {step.name: position for position, step in enumerate(steps)}
     for step in layout.steps:
         if step.name in positions_of and not isinstance(step, ResidualStep):

@@ -1,6 +1,5 @@
 """The columns of a fitted table, and the steps in which a row is written."""
 
-import graphlib
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from sdv_prro.columns.categories import Categories
 from sdv_prro.columns.grid import Grid
 from sdv_prro.columns.sketch import fit_bins
 from sdv_prro.columns.values import DAY, Values, dates_from_numbers
-from sdv_prro.errors import LimitError, RuleError
+from sdv_prro.errors import LimitError
 from sdv_prro.model.steps import Coder, ResidualStep, Step
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.formula import Arithmetic
@@ -162,7 +161,7 @@ def _fit_coder(
         grid = Grid(float(np.lcm.reduce(steps))) if steps else Grid.of_numbers(raw) if how.rounds else Grid()
         raw, seen_only = grid.snap(raw), how.seen_only
     # Seeded by the cells too, so that knowing `random_state` does not undo the blurring of an extreme.
-    blur = np.random.default_rng([rng.integers(2**32), zlib.crc32(raw.tobytes())])
+    blur = np.random.default_rng([int(rng.integers(2**32)), zlib.crc32(raw.tobytes())])
     return fit_bins(raw, grid, how.num_bins, blur, how.protect, seen_only, _cuts(name, values, rules))
 
 
@@ -188,16 +187,11 @@ def _residual_step(formula: Arithmetic, rows: Values, rng: np.random.Generator) 
     grid = Grid.of_numbers(residuals) if formula.column in rows.dates else Grid()
     # A missing residual is always a token: a missing operand demands it.
     bins: Bins = fit_bins(np.append(residuals, np.nan), grid, NUM_BINS, rng, protect=False)
-    may_be_missing = (np.isnan(rows.raw[formula.column]) & ~np.isnan(formula.expected(rows))).any()
-    return ResidualStep(formula.column, bins, formula, bool(may_be_missing))
+    return ResidualStep(formula.column, bins, formula)
 
 
 def _after_their_operands(order: list[str], needs: Mapping[str, list[str]]) -> list[str]:
     """`order`, with each result put off until its operands are written."""
-    try:
-        graphlib.TopologicalSorter(needs).prepare()
-    except graphlib.CycleError as error:
-        raise RuleError(f'The formulas form a cycle: {" -> ".join(error.args[1])}.') from error
     written: dict[str, None] = {}
     waiting: list[str] = []
     for name in order:

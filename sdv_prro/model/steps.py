@@ -83,8 +83,6 @@ class ResidualStep(Step):
 
     coder: Bins
     formula: Arithmetic
-    # Whether real results were missing even where the operands were present.
-    may_be_missing: bool
 
     def field(self, like: Values) -> Field:
         return field_of(self.name, self.coder)
@@ -106,8 +104,7 @@ class ResidualStep(Step):
         residuals = super().draw(
             tokens, self._residuals(allowed, values) if len(cut) else None, cut, values, rng
         )
-        expected, scale = self._line(values)
-        cells = self.formula.grid.snap(expected + residuals * scale)  # type: ignore[union-attr]
+        cells = self.formula.result(values, residuals)
         present, low, high = (allowed or Allowed.anything(len(values))).per_row()
         # Rounding may have stepped just outside.
         inside = np.clip(cells[:, None], low, high)
@@ -134,5 +131,4 @@ class ResidualStep(Step):
         _, low, high = allowed.per_row()
         slack = self.formula.slack(values, expected)
         residuals = allowed.with_ends((low - slack - expected) / scale, (high + slack - expected) / scale)
-        lacks_operand = np.isnan([values.raw[name] for name in self.formula.operands] or [[0]]).any(axis=0)
-        return residuals.only(missing=lacks_operand | self.may_be_missing)
+        return residuals.only(missing=np.isnan(expected[:, 0]) | self.formula.may_be_missing)

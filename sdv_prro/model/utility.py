@@ -26,7 +26,7 @@ MOST_EXAM_ROWS = 4000
 
 @dataclass(frozen=True)
 class Wishes:
-    """What the user asked of the target. Whatever is None is chosen in utility mode, and left real otherwise."""
+    """What the user asked of the target. Utility mode chooses whatever is None."""
 
     for_utility: bool = False
     positive_class: Any = None

@@ -194,7 +194,9 @@ class Writer:
             pinned = [known.given[name] for name in step.formula.columns if name in known.given]
             is_free = ~np.any([np.zeros(len(values), bool), *pinned], axis=0)
             ends = (np.where(is_free, end, np.nan) for end in column.range)
-            return (allowed or Allowed.anything(len(values))).within(*ends)
+            allowed = (allowed or Allowed.anything(len(values))).within(*ends)
+            # A division by zero gives a missing result only in a column that has such.
+            return allowed.only(missing=~np.isinf(step.formula.expected(values)) | column.has_missing)
         return allowed
 
     def _label_logits(self, labelling: Labelling, draft: Draft) -> np.ndarray:

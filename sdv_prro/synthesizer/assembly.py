@@ -92,7 +92,8 @@ def assemble(
             'Nothing can be learned from one row but that row. Pass protect_rare_values=False to copy it.'
         )
     rules, keys = _rules(constraints), _keys(metadata)
-    needed = {name for rule in rules for name in rule.columns} | {str(options['target'])}
+    needed = {name for rule in rules for name in rule.columns}
+    needed |= set() if options['target'] is None else {str(options['target'])}
     ours = {name: t for name, t in transformers.items() if isinstance(t, tokenizers.ColumnTokenizer)}
     generators = {name: t for name, t in transformers.items() if t.is_generator()}
     if faked := needed & generators.keys():

@@ -153,8 +153,8 @@ class FittedTable:
         while len(pending):
             if tried >= tries * max(len(request), MOST_CANDIDATES // 5):
                 raise RuleError(
-                    f'Only {len(request) - len(pending):,} of the {len(request):,} rows were found in {tried:,} '
-                    'tries that meet your own constraints and the conditions. Raise max_tries_per_batch.'
+                    f'Only {len(request) - len(pending):,} of the {len(request):,} rows met your own '
+                    f'constraints and the conditions in {tried:,} tries. Raise max_tries_per_batch.'
                 )
             copies = min(-(-(tried + 1) // (passed + 1)), max(MOST_CANDIDATES // len(pending), 1))
             rows = np.tile(pending, copies)
@@ -173,7 +173,7 @@ class FittedTable:
 
 
 def _matches(table: pd.DataFrame, request: Request, hidden: list[str]) -> np.ndarray:
-    """Which candidates, indexed by their row of the request, have the cells that the model could not be given."""
+    """Which candidates, indexed by their row of the request, have the given cells of `hidden` columns."""
     matches = np.ones(len(table), bool)
     for name in request.cells.columns.intersection(hidden):
         drawn = table[name].reset_index(drop=True)

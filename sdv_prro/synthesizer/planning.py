@@ -94,13 +94,19 @@ def fit_model(
         sdtypes = {name: 'categorical' if name in values.categories else 'numerical' for name in frame}
         reorderer = ColumnReorderer(options['column_order'], target, int(rng.integers(2**31)))
         ordered = reorderer.fit(frame, sdtypes).order_
-        if options['column_order'] != 'original':
-            # Outcomes follow the target, so that they agree with it although it is not predicted from them.
-            order = ordered + [name for name in order if name in excluded]
+        # Outcomes follow the target, so that they agree with it although it is not predicted from them.
+        order = [*map(str, ordered), *(name for name in order if name in excluded)]
         pruned = weights * _pruning(frame, sdtypes, target, options, rng)
 
     is_last = [name for name in order if name not in excluded][-1] == target
     label_model = options['label_model']
+    wishes = Wishes(
+        options['optimize_for'] == 'utility',
+        options['positive_class'],
+        options['class_shares'],
+        options['label_temperature'],
+        options['majority_kept'] or (None if options['pruning'] == 'auto' else 1.0),
+    )
     plan = Plan(
         order=order,
         tokenizing={
@@ -116,15 +122,11 @@ def fit_model(
         enforce_rules=options['enforce_rules'],
         target=target,
         excluded=excluded,
-        label_model=None if isinstance(label_model, str) and not is_last else label_model,
+        label_model=None
+        if label_model == 'auto' and not is_last and not wishes.needs_label_model
+        else label_model,
         hints=options['backbone'] == 'compact',
-        wishes=Wishes(
-            options['optimize_for'] == 'utility',
-            options['positive_class'],
-            options['class_shares'],
-            options['label_temperature'],
-            options['majority_kept'] or (None if options['pruning'] == 'auto' else 1.0),
-        ),
+        wishes=wishes,
     )
     if target in values.categories:
         plan.tokenizing = {**plan.tokenizing, target: replace(plan.tokenizing[target], protect=False)}

@@ -38,7 +38,8 @@ class Request:
     @classmethod
     def of_conditions(cls, conditions: Iterable[Any], table_name: str) -> 'Request':
         """The rows of each condition in turn."""
-        parts, counts = [], []
+        parts: list[dict[Any, Any]] = []
+        counts: list[int] = []
         for condition in conditions if isinstance(conditions, list | tuple) else [None]:
             if not isinstance(condition, Condition | DataFrameCondition):
                 raise InputError('conditions must be a list of Condition or DataFrameCondition objects.')
@@ -48,7 +49,8 @@ class Request:
                 )
             if isinstance(condition, DataFrameCondition):
                 rows = with_text_names(condition.get_dataframe()).astype(object).to_dict('records')
-                parts, counts = parts + rows, counts + [1] * len(rows)
+                parts += rows
+                counts += [1] * len(rows)
             else:
                 parts.append({str(name): value for name, value in condition.get_column_values().items()})
                 counts.append(condition.get_num_rows())
@@ -75,11 +77,11 @@ class Request:
         known = Known(values, {name: self.given[name].to_numpy() for name in names if self.given[name].any()})
         for name, given in known.given.items():
             raw = values.raw[name]
-            if schema.storage[name].cells == 'integer' and name not in values.categories | values.dates:
-                if (fractions := raw[given & (raw % 1 > 0)]).size and not self.fills_gaps:
-                    raise ConditionError(
-                        f'Column {name!r} holds whole numbers, so it cannot be {fractions[0]}.'
-                    )
+            is_whole = (
+                schema.storage[name].cells == 'integer' and name not in values.categories | values.dates
+            )
+            if is_whole and not self.fills_gaps and (fractions := raw[given & (raw % 1 > 0)]).size:
+                raise ConditionError(f'Column {name!r} holds whole numbers, so it cannot be {fractions[0]}.')
             if (foreign := np.unique(raw[given & layout.is_foreign(name, raw)])).size:
                 self._refuse_or_warn(name, values.decode(name, foreign), layout)
         return known

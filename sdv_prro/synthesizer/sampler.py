@@ -59,7 +59,7 @@ class PRROSampler(BaseSampler):
         verbose: bool = False,
     ) -> None:
         # scikit-learn's `clone` needs each argument stored as it is, under its own name.
-        vars(self).update({name: value for name, value in locals().items() if name != 'self'})
+        self.__dict__.update({name: value for name, value in locals().items() if name != 'self'})
 
     def fit(self, X: Any, y: Any, **params: Any) -> 'PRROSampler':
         """Check the input and count the rows to add, as imbalanced-learn's samplers do."""
@@ -124,7 +124,7 @@ class PRROSampler(BaseSampler):
         return features.reset_index(drop=True), labels.reset_index(drop=True).rename(name)
 
     def _metadata(self, table: pd.DataFrame, target: str) -> Metadata:
-        """Every column is learned unless `metadata` says otherwise: a pipeline's input is features, not keys."""
+        """Every column is learned unless `metadata` says otherwise, since a pipeline's input has no keys."""
         given = self.metadata.to_dict()['tables'] if self.metadata else {'table': {'columns': {}}}
         name, described = next(iter(given.items()))
         columns = {}

@@ -52,10 +52,10 @@ class Schema:
                 transformer = generators.get(name) or default_transformer(spec, name in keys, locales)
                 prefix = 'sdv-id-' if spec['sdtype'] == 'id' else 'sdv-pii-'
                 schema.generated[name] = fit_generator(cells, transformer, prefix)
-            elif name in protected and spec['sdtype'] == 'categorical' and _is_mostly_unique(cells):
+            elif name in protected and _is_mostly_unique(cells, spec['sdtype']):
                 warnings.warn(
-                    f'Most values of column {name!r} occur once, so it is treated as an identifier and filled '
-                    "with placeholders. If it holds numbers or dates, give it that sdtype; if not, 'id'.",
+                    f'Most values of column {name!r} occur once, so it is treated as an identifier and '
+                    "filled with placeholders. If it holds numbers or dates, give it that sdtype; else 'id'.",
                     stacklevel=2,
                 )
                 schema.generated[name] = fit_generator(cells, None, 'sdv-text-')
@@ -112,8 +112,9 @@ def is_learned(spec: Mapping[str, Any], is_key: bool) -> bool:
     return not is_key and (spec['sdtype'] in MODELLED_SDTYPES or is_public)
 
 
-def _is_mostly_unique(cells: pd.Series) -> bool:
-    if pd.api.types.infer_dtype(cells, skipna=True) == 'boolean':
+def _is_mostly_unique(cells: pd.Series, sdtype: str) -> bool:
+    is_quantity = sdtype in ('numerical', 'datetime') or (sdtype == 'ordinal' and holds_numbers(cells))
+    if is_quantity or pd.api.types.infer_dtype(cells, skipna=True) == 'boolean':
         return False
     counts = cells.value_counts()
     lone, present = (counts == 1).sum(), counts.sum()

@@ -100,7 +100,8 @@ class PRROSynthesizer(BaseSingleTableSynthesizer):
 
         `data` gives the columns' values and types, and trains the label model if there is a target.
         """
-        synthesizer = cls(metadata, **{'backbone': 'be-great'} | options)
+        options.setdefault('backbone', 'be-great')
+        synthesizer = cls(metadata, **options)
         synthesizer._fit_table(_get_single_table_data(data), None, model_or_folder)
         return synthesizer
 

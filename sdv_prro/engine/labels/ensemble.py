@@ -150,7 +150,7 @@ def _stack(problem: Problem, member_scores: np.ndarray) -> tuple[np.ndarray, np.
 def _temperature(
     problem: Problem, member_scores: np.ndarray, mix: np.ndarray, intercept: np.ndarray
 ) -> float:
-    """Doubt about a logit, of variance v, flattens it by the root of 1 + v pi / 8. The members' spread gives v."""
+    """Doubt of variance v flattens a logit by the root of 1 + v pi / 8. The members' spread gives v."""
     if not problem.has_classes or len(mix) < 2:
         return 1.0
     means = problem.means(member_scores @ mix + intercept)
