@@ -1,6 +1,6 @@
 import pytest
 
-from tests.pretrained.helpers import fit_great
+from tests.pretrained.great_models import fit_great
 from tests.tiny_models import tiny_model
 
 

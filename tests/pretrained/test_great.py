@@ -11,7 +11,8 @@ from sdv_prro.engine.backbone import Field
 from sdv_prro.engine.pretrained.backbone import PretrainedBackbone
 from sdv_prro.engine.pretrained.great import backbone_from_great, great_columns
 from sdv_prro.errors import InputError
-from tests.pretrained.helpers import CPU, distribution, fit_great, sample
+from tests.pretrained.great_models import fit_great
+from tests.pretrained.helpers import CPU, distribution, sample
 
 DAYS = date_numbers(pd.Series(pd.to_datetime(['2021-01-01', '2021-02-01', '2021-02-28'])))
 FIELDS = [

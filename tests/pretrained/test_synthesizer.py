@@ -12,7 +12,7 @@ from sdv.utils import load_synthesizer
 
 from sdv_prro import Formula, IfThen, PRROSynthesizer
 from sdv_prro.errors import InputError, LimitError
-from tests.pretrained.helpers import great_table
+from tests.pretrained.great_models import great_table
 from tests.tiny_models import tiny_model
 
 pytestmark = pytest.mark.filterwarnings('ignore:.*gives the target')
