@@ -31,7 +31,9 @@ def fit_bins(
     """
     values, counts = np.unique(raw[~np.isnan(raw)], return_counts=True)
     has_missing = bool(counts.sum() < len(raw))
-    if not len(values):
+    # A column's only number is both of its extremes.
+    if counts.sum() <= protect:
+        values = values[:0]
         return Bins(grid, values, values, np.zeros(1), np.zeros(1, np.intp), True)
     if protect:
         values, counts, grid = _hide_lone_extremes(values, counts, grid, seen_only, rng)

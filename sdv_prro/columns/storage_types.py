@@ -45,7 +45,7 @@ class StorageType:
         if isinstance(dtype, pd.CategoricalDtype):
             inner = cls.of(pd.Series(dtype.categories), is_date, text_format)
             return cls('category', inner.cells, (dtype.categories.tolist(), inner, dtype.ordered), is_date)
-        name: str | bytes = str(dtype)
+        name: str | bytes = str(dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype)
         if isinstance(dtype, pd.ArrowDtype):
             name = pa.schema([('cells', dtype.pyarrow_dtype)]).serialize().to_pybytes()
         elif isinstance(dtype, pd.StringDtype):

@@ -143,7 +143,7 @@ def numbers(cells: pd.Series) -> np.ndarray:
         plain = pd.to_numeric(quantities).to_numpy(dtype=float, na_value=np.nan)
     except (ValueError, TypeError) as error:
         raise InputError(f'Column {cells.name!r} takes numbers: {error}') from error
-    if cells.dtype.kind == 'f' and cells.dtype.itemsize == 4:
+    if cells.dtype.kind == 'f' and getattr(cells.dtype, 'subtype', cells.dtype).itemsize == 4:
         # Go by the digits that the user sees: widened directly, 0.1 would become 0.10000000149.
         return pa.array(plain.astype(np.float32)).cast(pa.string()).cast(pa.float64()).to_numpy().copy()
     return plain

@@ -29,7 +29,7 @@ ODDS_CELLS = 2**21
 MOST_CURSOR_ROWS = 12_500
 # The logit of padding and of forbidden tokens. Infinity would make gradients undefined.
 NEVER = -1e4
-CALIBRATION_ROWS = 4096
+PROBE_CELLS = 2**20
 
 
 class _Vocabulary(nn.Module):
@@ -70,7 +70,6 @@ class _Vocabulary(nn.Module):
 class CompactBackbone(Backbone):
     """Embed the cells, mix the earlier ones for each column, apply one residual block, and score tokens."""
 
-    probe_rows = 8192
     offsets: torch.Tensor
     causal: torch.Tensor
     vocabularies: Any
@@ -81,6 +80,7 @@ class CompactBackbone(Backbone):
         self.fields, self.sizes = fields, {'width': width, 'hidden': hidden, 'waves': waves, 'bands': bands}
         sizes, columns = np.array([len(field.labels) for field in fields]), len(fields)
         self.cursor_rows = int(np.clip(ODDS_CELLS // sizes.max(), 32, MOST_CURSOR_ROWS))
+        self.probe_rows = int(np.clip(PROBE_CELLS // columns, 1024, 8192))
         size_class = np.searchsorted([12, 80, 320, 1280, 5120, 20480], sizes)
         self.groups = [np.flatnonzero(size_class == value).tolist() for value in np.unique(size_class)]
         self.vocabularies = nn.ModuleList(
@@ -184,7 +184,7 @@ class CompactBackbone(Backbone):
     @torch.no_grad()
     def calibrate(self, shares: list[np.ndarray], rng: np.random.Generator) -> None:
         """Write a batch, and shift each column's biases until its tokens have these shares."""
-        rows = min(CALIBRATION_ROWS, self.cursor_rows)
+        rows = min(self.probe_rows // 2, self.cursor_rows)
         cursor = self.start(rows)
         for column, wanted in enumerate(shares):
             factors = cursor.match(wanted, doubt=2 / rows)

@@ -60,7 +60,9 @@ def fit_table(
 ) -> TableModel:
     """`weights` are for the label model, and `pruned`, zero for a dropped row, for the backbone."""
     started, seconds = time.monotonic(), (plan.budget and plan.budget.seconds) or math.inf
-    layout, rows = fit_layout(values, plan.order, plan.tokenizing, plan.rules, plan.enforce_rules, rng)
+    # A backbone that is already trained knows only the real columns.
+    reshapes = plan.enforce_rules and plan.budget is not None
+    layout, rows = fit_layout(values, plan.order, plan.tokenizing, plan.rules, reshapes, rng)
     rules = look_ahead(layout, plan.rules, layout.like)
     features = _features(layout, plan)
     steps = _backbone_steps(layout, plan, bool(features))

@@ -111,6 +111,8 @@ def fit_layout(
     for name, coder in coders.items():
         if isinstance(coder, Categories):
             rows.raw[name] = coder.redraw_withheld(rows.raw[name], rng)
+        elif not coder.count:
+            rows.raw[name] = np.full(len(values), np.nan)
     parts = {part: date.name for date in split_dates for part in date.parts}
     formulas = {
         rule.column: rule

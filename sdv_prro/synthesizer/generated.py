@@ -49,6 +49,7 @@ class Serial:
 class Delegated:
     """One of RDT's generators, rebuilt from its class name and arguments."""
 
+    column: str
     class_name: str
     arguments: dict[str, Any]
     # How often each real value occurs, and how many cells are missing, in a bounded sample.
@@ -67,7 +68,7 @@ class Delegated:
             transformer.starting_value += first_row
         elif self.class_name == 'RegexGenerator' and is_unique and first_row:
             _skip(transformer, first_row)
-        cells = transformer.reverse_transform(pd.DataFrame(index=range(rows)))['cells']
+        cells = transformer.reverse_transform(pd.DataFrame(index=range(rows)))[self.column]
         if is_unique and is_faker and first_row and transformer is not self._live:
             # Rows made elsewhere may hold the same values, so the row number keeps these apart.
             return pd.Series([f'{first_row + row}-{cell}' for row, cell in enumerate(cells)])
@@ -79,7 +80,7 @@ class Delegated:
         stand_in = [f'{seed}-{value}' for value in np.repeat(np.arange(len(self.repeats)), self.repeats)]
         transformer = getattr(transformers, self.class_name)(**self.arguments)
         state = np.random.get_state()
-        transformer.fit(pd.DataFrame({'cells': stand_in + [None] * self.missing}), 'cells')
+        transformer.fit(pd.DataFrame({self.column: stand_in + [None] * self.missing}), self.column)
         np.random.set_state(state)
         return transformer
 
@@ -116,7 +117,13 @@ def fit_generator(cells: pd.Series, transformer: Any, prefix: str) -> Generator:
         sample = cells.head(STAND_IN_ROWS)
         counts = sample.value_counts().to_numpy(np.int64)
         arguments = _get_transformer_init_kwargs(transformer)
-        return Delegated(type(transformer).__name__, arguments, counts[counts > 0], int(sample.isna().sum()))
+        return Delegated(
+            str(cells.name),
+            type(transformer).__name__,
+            arguments,
+            counts[counts > 0],
+            int(sample.isna().sum()),
+        )
     present = cells.dropna()
     distinct = present.nunique()
     shared = None if distinct > 0.5 * len(present) else max(distinct, 1)

@@ -20,7 +20,7 @@ from sdv_prro.model.utility import Wishes
 from sdv_prro.rules.rule import Rule
 from sdv_prro.synthesizer.options import pick_device
 from sdv_prro.synthesizer.rewrites import Specs
-from sdv_prro.synthesizer.schema import Schema
+from sdv_prro.synthesizer.schema import ROWS_TO_JUDGE_UNIQUENESS, Schema, is_mostly_unique
 from sdv_prro.transformers.pruner import FEWEST_ROWS_PER_CLASS, SignalPruner
 from sdv_prro.transformers.reorderer import ColumnReorderer
 
@@ -33,6 +33,11 @@ def with_classes(specs: Specs, table: pd.DataFrame, options: Mapping[str, Any]) 
     count = table[target].nunique()
     if count < 2:
         raise InputError(f'The target {target!r} needs two or more classes or values, but has {count}.')
+    if count >= ROWS_TO_JUDGE_UNIQUENESS and is_mostly_unique(table[target], specs[target]['sdtype']):
+        raise InputError(
+            f'Most values of the target {target!r} occur once, so they are not classes. If they are numbers, '
+            "give it the sdtype 'numerical'."
+        )
     names_classes = options['positive_class'] is not None or options['class_shares'] is not None
     if specs[target]['sdtype'] == 'numerical' and count > (100 if names_classes else 2):
         if names_classes:

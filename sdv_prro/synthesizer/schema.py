@@ -52,7 +52,7 @@ class Schema:
                 transformer = generators.get(name) or default_transformer(spec, name in keys, locales)
                 prefix = 'sdv-id-' if spec['sdtype'] == 'id' else 'sdv-pii-'
                 schema.generated[name] = fit_generator(cells, transformer, prefix)
-            elif name in protected and _is_mostly_unique(cells, spec['sdtype']):
+            elif name in protected and is_mostly_unique(cells, spec['sdtype']):
                 warnings.warn(
                     f'Most values of column {name!r} occur once, so it is treated as an identifier and '
                     "filled with placeholders. If it holds numbers or dates, give it that sdtype; else 'id'.",
@@ -79,6 +79,10 @@ class Schema:
         for name, raw in values.raw.items():
             if np.isinf(raw).any():
                 raise InputError(f'Column {name!r} holds an infinite number. Replace it, or make it missing.')
+            if self.storage[name].cells == 'integer' and (raw >= 2**63).any():
+                raise InputError(
+                    f"Column {name!r} holds integers too large to model. Give it the sdtype 'id'."
+                )
         return values
 
     def write(self, values: Values) -> dict[str, pd.Series]:
@@ -112,7 +116,8 @@ def is_learned(spec: Mapping[str, Any], is_key: bool) -> bool:
     return not is_key and (spec['sdtype'] in MODELLED_SDTYPES or is_public)
 
 
-def _is_mostly_unique(cells: pd.Series, sdtype: str) -> bool:
+def is_mostly_unique(cells: pd.Series, sdtype: str) -> bool:
+    """Whether a column of categories is more like one of identifiers."""
     is_quantity = sdtype in ('numerical', 'datetime') or (sdtype == 'ordinal' and holds_numbers(cells))
     if is_quantity or pd.api.types.infer_dtype(cells, skipna=True) == 'boolean':
         return False
@@ -130,6 +135,11 @@ def checked_table(table: Any, metadata: Metadata) -> pd.DataFrame:
         raise LimitError(f'The table has {table.shape[1]:,} columns, and the limit is {MAX_COLUMNS:,}.')
     table = with_text_names(table)
     described._validate_metadata_matches_data(table.columns)
+    for name, cells in table.select_dtypes(object).items():
+        if pd.api.types.infer_dtype(cells) == 'mixed' and not cells.map(pd.api.types.is_hashable).all():
+            raise InputError(
+                f'Column {name!r} holds lists or dicts. Give each cell one value, or drop the column.'
+            )
     errors = described._validate_keys_dont_have_missing_values(
         table
     ) + described._validate_key_values_are_unique(table)

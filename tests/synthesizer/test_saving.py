@@ -131,6 +131,11 @@ def test_lone_values_are_in_neither_the_output_nor_the_file(backbone, dtype, tar
     assert b'Zanzibar' not in (tmp_path / 'rows.parquet').read_bytes()
 
 
+def test_the_only_number_of_a_column_is_withheld():
+    table = pd.DataFrame({'bonus': [5.0] + [np.nan] * 30, 'n': range(31)})
+    assert sample(fit(table))['bonus'].isna().all()
+
+
 def test_a_lone_value_is_kept_if_asked_for(real):
     table = real.head(200).copy()
     table.loc[5, 'plan'] = 'gold'

@@ -191,6 +191,9 @@ def test_a_bad_option_raises_at_once(real, options, cause):
         (lambda table: table, {'target': 'churn', 'positive_class': 'Yes'}, "Did you mean 'yes'"),
         (lambda table: table.assign(bill=np.inf), {}, "'bill' holds an infinite"),
         (lambda table: table.assign(age='old'), {}, "'age' takes numbers"),
+        (lambda table: table.assign(age=np.uint64(2**64 - 1)), {}, "'age' holds integers too large"),
+        (lambda table: table.assign(plan=[[1]] * len(table)), {}, "'plan' holds lists"),
+        (lambda table: table.assign(plan=table.index.astype(str)), {'target': 'plan'}, 'not classes'),
     ],
 )
 def test_a_bad_table_raises_and_names_the_cause(real, change, options, cause):
