@@ -1,6 +1,7 @@
 """A column's values, grouped into the classes that no rule can tell apart."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,6 +31,7 @@ class Domain:
     ) -> None:
         """Cells share a class unless a test, a `listed` value or being `compared` separates them."""
         self.name, self.coder = name, coder
+        self._last: tuple[np.ndarray, Allowed] | None = None
         if isinstance(coder, Categories):
             examples = np.arange(len(like.categories[name]), dtype=float)
             drawable = examples < len(coder.labels)
@@ -79,6 +81,13 @@ class Domain:
 
     def allowed(self, classes: np.ndarray, index: np.ndarray) -> Allowed:
         """The drawable values of `[patterns, classes]`."""
+        # The network remembers its small answers, so batch after batch brings the same array.
+        last = self._last
+        if last is None or last[0] is not classes:
+            last = self._last = classes, self._values(classes, index[:0])
+        return replace(last[1], index=index)
+
+    def _values(self, classes: np.ndarray, index: np.ndarray) -> Allowed:
         cells = np.flatnonzero(self.drawable[:-1])
         present, missing = classes[:, self.class_of[cells]], classes[:, self.class_of[-1]] & self.drawable[-1]
         if isinstance(self.coder, Categories):
