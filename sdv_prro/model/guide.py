@@ -5,8 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from sdv_prro.model.labelling import HINT
+from sdv_prro.model.masks import product, without_missing
 from sdv_prro.model.steps import ResidualStep, Step
-from sdv_prro.model.writer import Known, Writer, without_missing
+from sdv_prro.model.writer import Known, Writer
 
 # A known column guides an earlier one if they share this much of either one's entropy.
 STRONG_LINK = 0.25
@@ -38,7 +39,7 @@ class PairGuide:
                 usable = known.given[name] & (tokens >= 0)
                 weights = np.where(usable[:, None], lift[tokens], 1 if weights is None else weights)
         present = without_missing(step) if self.fills_gaps and step.name != HINT else None
-        return weights if present is None else present if weights is None else weights * present
+        return product(weights, present)
 
     @cached_property
     def _probe(self) -> dict[str, np.ndarray]:

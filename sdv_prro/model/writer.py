@@ -7,18 +7,16 @@ import numpy as np
 import torch
 
 from sdv_prro.columns.allowed import Allowed
-from sdv_prro.columns.bins import Bins
+from sdv_prro.columns.bins import LAST_RESORT, Bins
 from sdv_prro.columns.values import Values
 from sdv_prro.engine.backbone import Backbone, Cursor
 from sdv_prro.engine.cursors import LoneCursor
 from sdv_prro.model.labelling import HINT, Labelling, positions
 from sdv_prro.model.layout import Layout, plain
+from sdv_prro.model.masks import Mask, product, without_missing
 from sdv_prro.model.steps import Coder, ResidualStep, Step
 from sdv_prro.rules.lookahead import LookAhead, Settled
 from sdv_prro.rules.rule import Rule
-
-# The weight of a token that is drawn only where the rules leave nothing else.
-LAST_RESORT = 1e-9
 
 
 @dataclass
@@ -141,51 +139,50 @@ class Writer:
         guide: Guide | None,
         rng: np.random.Generator,
     ) -> None:
-        values, given = draft.values, known.given.get(step.name)
-        # The model's own distribution looks back at earlier cells. The draw also looks at later, known ones.
-        allowed = aimed = self._allowed(step, values, draft.settled, known)
-        own = weights = step.weights(allowed, values)
-        ahead = known.given.keys() - draft.settled.keys() - {step.name}
-        is_open = given is None or not given.all()
-        if is_open and allowed is not None and ahead & self.look_ahead.columns:
-            aimed = self._allowed(step, values, known.given | draft.settled, known)
-            weights = step.weights(aimed, values)
-        is_shared = own is weights
-        weights, stuck = _never_empty(weights)
-        own = weights if is_shared else _never_empty(own)[0]
-
+        """Draw the step's cell in the rows that do not give it, and weigh every row."""
+        values, given = draft.values, known.given.get(step.name, np.False_)
+        own, aimed = self._masks(step, draft, known)
         if self.labelling and step.name == self.target:
-            draft.label = self._label_logits(self.labelling, draft), own
-            steering = self.labelling.steering
+            draft.label, steering = (
+                (self._label_logits(self.labelling, draft), own.weights),
+                self.labelling.steering,
+            )
             cursor = LoneCursor(draft.label[0] / steering.temperature + steering.bias)
-        tilt = self._tilt(step)
-        nudge = guide(step, known) if guide and is_open else None
-        proposal = _product(weights, tilt, nudge)
+        tilt, nudge = self._tilt(step), guide(step, known) if guide and not given.all() else None
+        proposal = product(aimed.weights, tilt, nudge)
 
-        tokens = np.full(len(values), -1) if given is None else np.where(given, step.encode(values), -1)
-        drawn = tokens < 0
-        if drawn.any():
-            fresh = cursor.draw(proposal, rng)
-            tokens = fresh if given is None else np.where(drawn, fresh, tokens)
-        if is_open:
-            cut = np.flatnonzero((_at(weights, tokens) < 1) & ~stuck) if weights is not None else tokens[:0]
-            cells = step.draw(tokens, aimed, cut, values, rng)
-            values.raw[step.name] = cells if given is None else np.where(given, values.raw[step.name], cells)
-            draft.log_weight[stuck & (drawn if given is None else ~given)] = -np.inf
+        # A given cell with no token of its own stays as it is, and the backbone reads a drawn one.
+        tokens = np.where(given, step.encode(values), -1) if given.any() else np.full(len(values), -1)
+        if (drawn := tokens < 0).any():
+            tokens = np.where(drawn, cursor.draw(proposal, rng), tokens)
         draft.tokens[step.name] = tokens
-        if given is None and is_shared and nudge is None:
+        if not given.all():
+            cells = step.draw(tokens, aimed.allowed, aimed.cut(tokens), values, rng)
+            values.raw[step.name] = np.where(given, values.raw[step.name], cells)
+            draft.log_weight[aimed.stuck & ~given & drawn] = -np.inf
+        if not given.any() and aimed is own and nudge is None:
             return
 
+        # The weight is the cell's density under the model over its density as it was drawn.
         with np.errstate(divide='ignore', invalid='ignore'):
-            mass = cursor.log_prob(tokens, _product(own, tilt))
-            gain = mass - np.log(_at(own, tokens))
+            mass = cursor.log_prob(tokens, product(own.weights, tilt))
+            gain = mass - np.log(own.share(tokens))
             if drawn.any():
-                gain -= np.where(drawn, cursor.log_prob(tokens, proposal) - np.log(_at(weights, tokens)), 0)
-            if given is not None:
+                gain -= np.where(drawn, cursor.log_prob(tokens, proposal) - np.log(aimed.share(tokens)), 0)
+            if given.any():
                 gain += np.where(drawn, 0, step.log_density(tokens, values))
                 draft.log_mass += np.where(given, np.where(drawn, -np.inf, mass), 0)
         # A known cell that no candidate could have written leaves them all equal.
         draft.log_weight += np.where(np.isfinite(gain), gain, np.log(LAST_RESORT))
+
+    def _masks(self, step: Step, draft: Draft, known: Known) -> tuple[Mask, Mask]:
+        """The model's own mask sees earlier cells. The one to draw under also sees later, known ones."""
+        own = Mask.of(step, self._allowed(step, draft.values, draft.settled, known), draft.values)
+        ahead = (known.given.keys() - draft.settled.keys() - {step.name}) & self.look_ahead.columns
+        if own.allowed is None or not ahead or known.given.get(step.name, np.False_).all():
+            return own, own
+        allowed = self._allowed(step, draft.values, known.given | draft.settled, known)
+        return own, Mask.of(step, allowed, draft.values)
 
     def _allowed(self, step: Step, values: Values, settled: Settled, known: Known) -> Allowed | None:
         allowed = self.look_ahead.allowed(step.name, values, settled)
@@ -219,28 +216,3 @@ class Writer:
                 lacks_spelling = (cells == -1) & (part in date.spellings)
                 draft.log_weight[np.where(given, ~agrees, lacks_spelling)] = -np.inf
                 draft.values.raw[part] = np.where(given, real, np.where(lacks_spelling, 0, cells))
-
-
-def without_missing(step: Step) -> np.ndarray | None:
-    """Weights under which a cell is missing only if it has to be."""
-    return np.append(np.ones(step.coder.size - 1), LAST_RESORT)[None] if step.coder.has_missing else None
-
-
-def _never_empty(weights: np.ndarray | None) -> tuple[np.ndarray | None, np.ndarray]:
-    """Let a row with nothing allowed draw anything, and say which rows those are."""
-    stuck = np.zeros(1, bool) if weights is None else ~(weights.max(axis=1) > 0)
-    return (np.where(stuck[:, None], 1, weights) if weights is not None and stuck.any() else weights), stuck
-
-
-def _product(*factors: np.ndarray | None) -> np.ndarray | None:
-    result = None
-    for factor in factors:
-        result = result if factor is None else factor if result is None else result * factor
-    return result
-
-
-def _at(weights: np.ndarray | None, tokens: np.ndarray) -> np.ndarray:
-    """Each row's weight for its token."""
-    if weights is None:
-        return np.ones(len(tokens))
-    return weights[np.arange(len(tokens)) if len(weights) > 1 else 0, tokens]
