@@ -69,6 +69,8 @@ def _train(
     history: list[dict[str, float]] = []
     recent: list[float] = []
     stale = cuts = 0
+    # The rule loss falls in steps, with long plateaus between them.
+    patience = recipe.patience * (2 if rows.allowed else 1)
 
     backbone.train()
     with tqdm(desc='Training', unit=' steps', disable=not budget.verbose) as progress:
@@ -105,7 +107,7 @@ def _train(
             })  # fmt: skip
             recent.clear()
             progress.set_postfix_str(f'held-out loss {held_out_loss:.4f}', refresh=False)
-            if stale >= recipe.patience:
+            if stale >= patience:
                 stale, cuts = 0, cuts + 1
             if out_of_budget or cuts > recipe.rate_cuts:
                 break
