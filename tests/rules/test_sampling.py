@@ -492,3 +492,14 @@ def test_what_cannot_be_compared_is_refused(stays, rule, message):
     zones = {'closed': 'Asia/Tokyo', 'departure': 'UTC'}
     with pytest.raises(RuleError, match=message):
         fit(stays.assign(**{name: stays[name].dt.tz_localize(zone) for name, zone in zones.items()}), [rule])
+
+
+@pytest.mark.parametrize('target', ['cancelled', None])
+def test_a_comparison_does_not_distort_the_class_that_it_depends_on(stays, target):
+    arrival = stays.departure - pd.to_timedelta(stays.nights, unit='D')
+    table = stays[['closed', 'year', 'month', 'day', 'cancelled']]
+    table = table.assign(closed=arrival + pd.to_timedelta(np.where(stays.cancelled, -90, 1), unit='D'))
+
+    rows = fit(table, stay_rules()[:3], target=target, epochs=20).sample(4000)['t']
+
+    assert rows.cancelled.mean() == pytest.approx(table.cancelled.mean(), abs=0.05)
