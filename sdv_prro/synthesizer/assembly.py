@@ -10,8 +10,10 @@ from rdt.transformers.base import BaseMultiColumnTransformer, BaseTransformer
 from sdv.metadata import Metadata
 
 from sdv_prro.columns.categories import Categories
+from sdv_prro.columns.storage_types import StorageType
 from sdv_prro.errors import InputError, RuleError, nearest
 from sdv_prro.model.layout import plain
+from sdv_prro.model.steps import Coder
 from sdv_prro.rules.catalog import rules_from_dicts
 from sdv_prro.rules.combinations import SeenCombinations
 from sdv_prro.rules.formula import Arithmetic
@@ -19,7 +21,13 @@ from sdv_prro.rules.rule import Rule
 from sdv_prro.synthesizer.constraints import is_rule
 from sdv_prro.synthesizer.fitted import FittedTable, Stream
 from sdv_prro.synthesizer.generated import default_transformer
-from sdv_prro.synthesizer.planning import fit_model, learn_rules, warn_of_unseen_values, with_classes
+from sdv_prro.synthesizer.planning import (
+    fit_model,
+    learn_rules,
+    tokenizing,
+    warn_of_unseen_values,
+    with_classes,
+)
 from sdv_prro.synthesizer.rewrites import Rewrites, Specs, harnessed
 from sdv_prro.synthesizer.schema import (
     Schema,
@@ -119,14 +127,19 @@ def assemble(
 
     fitted.real = schema.read(table)
     learned = learn_rules(rules, fitted.real, protect)
-    fitted.model = fit_model(table, fitted.real, weights, specs, schema, learned, ours, options, great, rng)
+    ways = tokenizing(table[list(schema.learned)], specs, ours, options)
+    fitted.model = fit_model(fitted.real, weights, ways, learned, options, great, rng)
     for name in protected & schema.learned.keys():
         if schema.storage[name].categories:
-            # A `category` dtype lists its values, and files such as Parquet keep that list.
-            coder, counts = fitted.model.layout.coders[name], table[name].value_counts()
-            lone = set(counts.index[counts == 1]) - set(coder.labels if isinstance(coder, Categories) else ())
-            schema.storage[name].forget_categories(lambda label, lone=lone: label not in lone)
+            _forget_lone_values(schema.storage[name], fitted.model.layout.coders[name], table[name])
     return fitted
+
+
+def _forget_lone_values(storage: StorageType, coder: Coder, cells: pd.Series) -> None:
+    """A `category` dtype lists its values, and files such as Parquet keep that list."""
+    counts = cells.value_counts()
+    lone = set(counts.index[counts == 1]) - set(coder.labels if isinstance(coder, Categories) else ())
+    storage.forget_categories(lambda label: label not in lone)
 
 
 def add_to_fitted(

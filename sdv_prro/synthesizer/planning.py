@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,11 @@ from sdv_prro.model.fitting import Plan, fit_table
 from sdv_prro.model.layout import Tokenizing
 from sdv_prro.model.table_model import TableModel
 from sdv_prro.model.utility import Wishes
+from sdv_prro.rules.ordering import comparisons_last
 from sdv_prro.rules.rule import Rule
 from sdv_prro.synthesizer.options import pick_device
 from sdv_prro.synthesizer.rewrites import Specs
-from sdv_prro.synthesizer.schema import ROWS_TO_JUDGE_UNIQUENESS, Schema, is_mostly_unique
+from sdv_prro.synthesizer.schema import ROWS_TO_JUDGE_UNIQUENESS, is_mostly_unique
 from sdv_prro.transformers.pruner import FEWEST_ROWS_PER_CLASS, SignalPruner
 from sdv_prro.transformers.reorderer import ColumnReorderer
 
@@ -77,14 +79,23 @@ def warn_of_unseen_values(rules: list[Rule], like: Values) -> None:
             )
 
 
+def tokenizing(
+    table: pd.DataFrame, specs: Specs, tokenizers: Mapping[str, Any], options: Mapping[str, Any]
+) -> dict[str, Tokenizing]:
+    """How each of the table's columns becomes tokens. A class of the target is never withheld."""
+    ways = {
+        name: _tokenizing(cells, specs[name], tokenizers.get(name), options) for name, cells in table.items()
+    }
+    if options['target'] is not None and specs[target := str(options['target'])]['sdtype'] == 'categorical':
+        ways[target] = replace(ways[target], protect=False)
+    return ways
+
+
 def fit_model(
-    table: pd.DataFrame,
     values: Values,
     weights: np.ndarray,
-    specs: Specs,
-    schema: Schema,
+    ways: Mapping[str, Tokenizing],
     rules: list[Rule],
-    tokenizers: Mapping[str, Any],
     options: Mapping[str, Any],
     great: Any,
     rng: np.random.Generator,
@@ -92,19 +103,15 @@ def fit_model(
     """Fit the learned columns. With `great`, a fitted be-great model, the backbone is taken from it."""
     target = None if options['target'] is None else str(options['target'])
     excluded = [str(name) for name in options['exclude_features']]
-    order, pruned = list(schema.learned), weights
+    order, pruned = [name for name in values.raw if name not in excluded], weights
     if target:
         # Plain numbers and codes, so that the pruner and the reorderer read every dtype alike.
-        frame = pd.DataFrame({name: values[name] for name in order if name not in excluded}, copy=False)
+        frame = pd.DataFrame({name: values[name] for name in order}, copy=False)
         sdtypes = {name: 'categorical' if name in values.categories else 'numerical' for name in frame}
         reorderer = ColumnReorderer(options['column_order'], target, int(rng.integers(2**31)))
-        ordered = reorderer.fit(frame, sdtypes).order_
-        # Outcomes follow the target, so that they agree with it although it is not predicted from them.
-        order = [*map(str, ordered), *(name for name in order if name in excluded)]
+        order = [str(name) for name in reorderer.fit(frame, sdtypes).order_]
         pruned = weights * _pruning(frame, sdtypes, target, options, rng)
 
-    is_last = [name for name in order if name not in excluded][-1] == target
-    label_model = options['label_model']
     wishes = Wishes(
         options['optimize_for'] == 'utility',
         options['positive_class'],
@@ -112,29 +119,27 @@ def fit_model(
         options['label_temperature'],
         options['majority_kept'] or (None if options['pruning'] == 'auto' else 1.0),
     )
+    backbone_labels = (
+        options['label_model'] == 'auto' and order[-1] != target and not wishes.needs_label_model
+    )
+    # Outcomes follow the target, so that they agree with it although it is not predicted from them.
+    order += [name for name in values.raw if name in excluded]
+    budget = Budget(
+        options['epochs'], options['max_fit_seconds'], options['rule_loss_weight'], options['verbose']
+    )
     plan = Plan(
-        order=order,
-        tokenizing={
-            name: _tokenizing(table[name], specs[name], tokenizers.get(name), options) for name in order
-        },
-        new_backbone=lambda fields, shares, rows: _backbone(fields, shares, rows, options, great),
-        budget=None
-        if great is not None
-        else Budget(
-            options['epochs'], options['max_fit_seconds'], options['rule_loss_weight'], options['verbose']
-        ),
+        order=comparisons_last(order, rules, target),
+        tokenizing=ways,
+        new_backbone=partial(_backbone, options=options, great=great),
+        budget=budget if great is None else None,
         rules=rules,
         enforce_rules=options['enforce_rules'],
         target=target,
         excluded=excluded,
-        label_model=None
-        if label_model == 'auto' and not is_last and not wishes.needs_label_model
-        else label_model,
+        label_model=None if backbone_labels else options['label_model'],
         hints=options['backbone'] == 'compact',
         wishes=wishes,
     )
-    if target in values.categories:
-        plan.tokenizing = {**plan.tokenizing, target: replace(plan.tokenizing[target], protect=False)}
     return fit_table(values, weights, pruned, plan, rng)
 
 
