@@ -98,7 +98,7 @@ def on_cluster(rows_in: int, rows_out: int, scratch: Path) -> None:
         click_log(start, min(FILE_ROWS, rows_in - start)).to_parquet(real / f'{start:012}.parquet')
     metadata, files = describe(click_log(0, 50_000)), sorted(real.iterdir())
     synthesizer = PRROSynthesizer(metadata, random_state=0, verbose=False)
-    with local_client(2) as client, dask.config.set({'scheduler': client, 'dataframe.convert-string': False}):
+    with local_client(2) as client, client.as_current(), dask.config.set({'dataframe.convert-string': False}):
         client.run(lambda: reduce_table and None)  # Loads the product in each worker before the clock starts.
         for count in (len(files) // 4, len(files) // 2, len(files)):
             with step(f'Reducing {count * FILE_ROWS:,} rows'):
