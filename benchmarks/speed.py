@@ -24,8 +24,10 @@ from benchmarks.store import Store
 from benchmarks.tables import Table, load_table, table_names
 from benchmarks.timing import time_steps
 
-# Narrow and wide, small and large. The last four are not among the baseline tables.
-TABLES = 'blood_transfusion,abalone,adult,ozone,penguins,telco_churn,caravan,travel_insurance'
+# Narrow and wide, small and large. No setting was chosen on the last four.
+TABLES = 'blood_transfusion,abalone,marketing_campaign,ozone,penguins,telco_churn,california_housing,bank_marketing'
+# TVAE takes minutes over these, and the comparison is settled long before.
+CONDITION_CAPS = {'rare_class': 20.0, 'partial_rows': 20.0}
 CONDITIONAL_SYSTEMS = (peers.PRODUCT, 'TVAE')
 
 
@@ -133,7 +135,11 @@ def main() -> None:
             series = partial(steps, system, table, arguments.seed, arguments.options, arguments.rows)
             key = {'table': name} | peers.identity(system, arguments.options) | settings
             results.append(
-                store.once(key, partial(time_steps, series, arguments.threads, arguments.cap), show=True)
+                store.once(
+                    key,
+                    partial(time_steps, series, arguments.threads, arguments.cap, CONDITION_CAPS),
+                    show=True,
+                )
             )
     ratios = speedups(pd.DataFrame(results))
     print(pd.concat([ratios, ratios.agg(['median', 'min'])]).round(2).to_string())

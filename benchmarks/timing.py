@@ -14,7 +14,9 @@ from benchmarks import peers
 Steps = Callable[[], Iterator[str]]
 
 
-def time_steps(steps: Steps, threads: int, cap: float) -> dict[str, Any]:
+def time_steps(
+    steps: Steps, threads: int, cap: float, own_caps: dict[str, float] | None = None
+) -> dict[str, Any]:
     """Each step's wall seconds. A step that passes `cap` or fails ends the series, and `stopped` says why."""
     context = multiprocessing.get_context('spawn')
     receiver, sender = context.Pipe(duplex=False)
@@ -22,10 +24,11 @@ def time_steps(steps: Steps, threads: int, cap: float) -> dict[str, Any]:
     process.start()
     sender.close()
     result: dict[str, Any] = {}
+    caps: dict[Any, float | None] = {'': None, None: None, **(own_caps or {})}
     try:
-        while receiver.poll(cap if result.get('running') else None):
+        while receiver.poll(limit := caps.get(result.get('running', ''), cap)):
             result |= receiver.recv()
-        result |= {'stopped': f'{result["running"]} passed the cap', f'{result["running"]}_over': cap}
+        result |= {'stopped': f'{result["running"]} passed the cap', f'{result["running"]}_over': limit}
     except EOFError:
         if result.get('running', '') is not None:
             result.setdefault('stopped', f'{result.get("running") or "setting up"} crashed')
