@@ -11,6 +11,7 @@ SEGMENTS_PER_BIN = 8
 # A segment pools at least about this many rows, so that the sketch is not a list of the real values.
 MIN_SEGMENT_ROWS = 3
 FINE_BIN_ROWS = 40
+TINY_TABLE_ROWS = 100
 # A lone extreme lies far out if its gap is this many times the span of the values before it.
 FAR_OUT = 3.0
 
@@ -41,14 +42,17 @@ def fit_bins(
         grid = grid.widened(values)
 
     forced = np.concatenate([np.searchsorted(values, cuts), np.searchsorted(values, cuts, side='right')])
+    # In a tiny table with many lone values, narrow bins would pin a row's number to its other cells.
+    is_exposed = protect and len(raw) < TINY_TABLE_ROWS and (counts == 1).sum() > counts.sum() / 10
+    fewest_rows = MIN_SEGMENT_ROWS * (2 if is_exposed else 1)
     # A column with few values keeps them all, but for lone ones, which are blurred with their neighbours.
-    exact = (counts > 1) | seen_only | (not protect)
+    exact = (counts > (MIN_SEGMENT_ROWS if is_exposed else 1)) | seen_only | (not protect)
     keeps_all = len(values) <= num_bins and exact.mean() > 0.5
-    bin_rows = max(counts.sum() / num_bins, MIN_SEGMENT_ROWS)
+    bin_rows = max(counts.sum() / num_bins, fewest_rows)
     # Where a few values hold most rows, as zero does in amounts, the bins go to the others.
     bin_rows = min(bin_rows, max(counts[counts < 4 * bin_rows].sum() / num_bins, FINE_BIN_ROWS))
     bins = _starts(counts, bin_rows, exact if keeps_all else counts >= bin_rows / 2 + 1, forced)
-    segment_rows = max(bin_rows / SEGMENTS_PER_BIN, MIN_SEGMENT_ROWS)
+    segment_rows = max(bin_rows / SEGMENTS_PER_BIN, fewest_rows)
     alone = (counts >= segment_rows / 2) & exact | seen_only
     segments = _starts(counts, segment_rows, alone, np.concatenate([bins, _tail_starts(counts)]))
 
