@@ -25,7 +25,8 @@ from benchmarks.tables import Table, load_table, table_names
 from benchmarks.timing import time_steps
 
 # Narrow and wide, small and large. No setting was chosen on the last four.
-TABLES = 'blood_transfusion,abalone,marketing_campaign,ozone,penguins,telco_churn,california_housing,bank_marketing'
+TABLES = 'blood_transfusion,abalone,marketing_campaign,ozone,'
+TABLES += 'penguins,telco_churn,california_housing,bank_marketing'
 # TVAE takes minutes over these, and the comparison is settled long before.
 CONDITION_CAPS = {'rare_class': 20.0, 'partial_rows': 20.0}
 CONDITIONAL_SYSTEMS = (peers.PRODUCT, 'TVAE')
