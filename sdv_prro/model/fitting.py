@@ -94,12 +94,18 @@ def fit_table(
         if label_model:
             model.labelling = Labelling(label_model, features, Steering(np.zeros(label_model.tokens)))
             pool = Pool.draw(model.writer, shares[0] if steps[0].name == HINT else np.ones(1), rng)
-            temperature = label_model.held_out.temperature if label_model.held_out else 1.0
-            model.labelling.steering = pool.steer(
-                model.target_shares, temperature, doubt=SHARE_DOUBT / len(pool.logits) ** 0.5
-            )
+            model.labelling.steering = _real_steering(pool, model.target_shares, label_model)
         grant(plan.wishes, model, pool, rows, rng)
     return model
+
+
+def _real_steering(pool: Pool, shares: np.ndarray, label_model: LabelModel) -> Steering:
+    """The real class shares and label noise."""
+    held_out = label_model.cross_validation()
+    unthinned = np.log((shares + 1e-12) / (held_out.shares + 1e-12)) / held_out.temperature
+    return pool.steer(
+        shares, held_out.temperature, doubt=SHARE_DOUBT / len(pool.logits) ** 0.5, start=unthinned
+    )
 
 
 def _features(layout: Layout, plan: Plan) -> list[str]:
@@ -165,7 +171,8 @@ def _fit_labels(
     model = fit_label_model(
         fields[:-1], matrix[:, :-1], fields[-1], matrix[:, -1], weights[chosen], rng, estimator, deadline
     )
-    model.held_out.rows = chosen[model.held_out.rows]  # type: ignore[union-attr]
+    held_out = model.cross_validation()
+    held_out.rows = chosen[held_out.rows]
     return model
 
 

@@ -55,12 +55,16 @@ class Pool:
         temperature: float = 1.0,
         hint_mix: np.ndarray | None = None,
         doubt: float = 0.0,
+        start: np.ndarray | float = 0.0,
     ) -> Steering:
-        """The steering that gives the target these shares. `doubt` is their relative noise in the pool."""
-        steering = Steering(np.zeros(len(shares)), temperature)
+        """The steering that gives the target these shares.
+
+        `doubt` is their relative noise in the pool: within it, the bias stays near `start`.
+        """
+        steering = Steering(np.zeros(len(shares)) + start, temperature)
         mix = self.hint_shares if hint_mix is None else hint_mix
         odds, weights = LoneCursor(np.log(self.probabilities(steering) + 1e-30)).odds, self.row_weights(mix)
-        steering.bias = match_shares(odds, shares, doubt * shares, weights, MATCHING_ROUNDS).log().numpy()
+        steering.bias += match_shares(odds, shares, doubt * shares, weights, MATCHING_ROUNDS).log().numpy()
         return self.with_hints(steering, mix)
 
     def with_hints(self, steering: Steering, mix: np.ndarray) -> Steering:

@@ -148,9 +148,7 @@ def _examiner(
     rng: np.random.Generator,
 ) -> tuple[Examiner, np.ndarray]:
     """Also give the logits that turn the label model's class shares, perhaps thinned, into the real ones."""
-    held_out, classes = labelling.model.held_out, len(coder.labels)
-    if held_out is None:
-        raise TypeError('Only a newly fitted label model has out-of-fold scores.')
+    held_out, classes = labelling.model.cross_validation(), len(coder.labels)
     real = np.asarray(model.target_shares)[:classes]
     labels = rows.raw[str(model.target)][held_out.rows].astype(np.intp)
     factors = real / (np.bincount(labels, minlength=classes).clip(1) / len(labels)) + 1e-12

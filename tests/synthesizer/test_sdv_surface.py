@@ -67,7 +67,7 @@ def test_weights_set_the_shares():
     table = pd.DataFrame({'x': np.arange(400) % 7, 'y': ['a', 'b'] * 200})
     synthesizer = PRROSynthesizer(describe(table), target='y', random_state=0, verbose=False)
     synthesizer.fit({'t': table}, sample_weight=np.where(table['y'] == 'a', 9, 1))
-    assert (sample(synthesizer, 5000)['y'] == 'b').mean() == pytest.approx(0.1, abs=0.015)
+    assert (sample(synthesizer, 5000)['y'] == 'b').mean() == pytest.approx(0.1, abs=0.003)
 
 
 def test_update_transformers_takes_tokenizers_generators_and_rdt_transformers(real):

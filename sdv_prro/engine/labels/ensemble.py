@@ -35,6 +35,8 @@ class HeldOut:
     logits: np.ndarray
     # The temperature that leaves the labels their own noise, without what the model's doubt adds.
     temperature: float
+    # Each token's share of all the rows that the model was fitted on, which may have been thinned.
+    shares: np.ndarray
 
 
 @saved_as('label_model')
@@ -50,6 +52,12 @@ class LabelModel:
     # For a number: rising levels of the prediction, and the logits of the bins at each level.
     scatter: tuple[np.ndarray, np.ndarray] | None
     held_out: HeldOut | None = field(default=None, init=False, repr=False)
+
+    def cross_validation(self) -> HeldOut:
+        """What fitting found out. It speaks of real rows, so it is never saved."""
+        if self.held_out is None:
+            raise TypeError('Only a newly fitted label model has out-of-fold scores.')
+        return self.held_out
 
     def logits(self, positions: np.ndarray) -> np.ndarray:
         """[rows, tokens]. A missing target is all but impossible."""
@@ -119,9 +127,9 @@ def fit_label_model(
     if not has_classes:
         predictions = member_scores[:, 0] @ mix + intercept
         model.scatter = _scatter(predictions, outcomes[problem.held_out, 0], counts)
-    model.held_out = HeldOut(
-        problem.held_out, model.stacked(member_scores), _temperature(problem, member_scores, mix, intercept)
-    )
+    temperature = _temperature(problem, member_scores, mix, intercept)
+    shares = np.bincount(tokens, minlength=model.tokens) / len(tokens)
+    model.held_out = HeldOut(problem.held_out, model.stacked(member_scores), temperature, shares)
     return model
 
 
