@@ -72,9 +72,9 @@ def complete(writer: Writer, known: Known, guide: Guide, rng: np.random.Generato
     cells = [np.where(given, known.values.raw[name], np.inf) for name, given in known.given.items()]
     groups, first = group_rows([np.zeros(len(known)), *cells])
     race = _Race(wanted := np.bincount(groups))
-    # A slow backbone affords far fewer candidates.
+    # A slow backbone, or a wide table, affords far fewer candidates.
     effort = writer.backbone.probe_rows
-    budget = wanted * max(effort // 64, 8, effort**2 // 64 // len(known))
+    budget = wanted * max(effort // 64, 8, effort**2 // 4 // max(len(writer.layout.steps), 16) // len(known))
     is_exact = _needs_no_weights(writer, known)
     asked = wanted if is_exact else 2 * wanted + min(effort // 512, 12)
     round_rows = min(ROUND_CELLS // len(writer.layout.steps), 16 * effort)

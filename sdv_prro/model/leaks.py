@@ -32,7 +32,7 @@ def warn_of_leaks(
     ]
     if leaks:
         warnings.warn(
-            f'{" and ".join(map(repr, leaks))} alone gives the target {target!r} away. If it is an outcome, '
+            f'{", ".join(map(repr, leaks))}{": each" * (len(leaks) > 1)} alone gives the target {target!r} away. If it is an outcome, '
             f'not known when the prediction is made, pass exclude_features={leaks!r}.',
             stacklevel=2,
         )

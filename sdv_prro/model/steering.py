@@ -9,6 +9,8 @@ from sdv_prro.model.labelling import HINT, Steering
 from sdv_prro.model.writer import Draft, Writer
 
 MATCHING_ROUNDS = 120
+# Restoring the real shares moves no logit further than this, so that it flips no label that is certain.
+MOST_CORRECTION = 3.0
 
 
 @dataclass
@@ -64,7 +66,10 @@ class Pool:
         steering = Steering(np.zeros(len(shares)) + start, temperature)
         mix = self.hint_shares if hint_mix is None else hint_mix
         odds, weights = LoneCursor(np.log(self.probabilities(steering) + 1e-30)).odds, self.row_weights(mix)
-        steering.bias += match_shares(odds, shares, doubt * shares, weights, MATCHING_ROUNDS).log().numpy()
+        shift = match_shares(odds, shares, doubt * shares, weights, MATCHING_ROUNDS).log().numpy()
+        if doubt:
+            shift = (shift - np.median(shift[shares > 0])).clip(-MOST_CORRECTION, MOST_CORRECTION)
+        steering.bias += shift
         return self.with_hints(steering, mix)
 
     def with_hints(self, steering: Steering, mix: np.ndarray) -> Steering:
