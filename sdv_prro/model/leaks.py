@@ -31,9 +31,10 @@ def warn_of_leaks(
         and _impurity(tokens[name][labelled], labels, isinstance(coder, Bins)) < UNEXPLAINED * overall
     ]
     if leaks:
+        names = repr(leaks[0]) if len(leaks) == 1 else f'Each of {leaks!r}'
         warnings.warn(
-            f'{", ".join(map(repr, leaks))}{": each" * (len(leaks) > 1)} alone gives the target {target!r} away. If it is an outcome, '
-            f'not known when the prediction is made, pass exclude_features={leaks!r}.',
+            f'{names} alone gives the target {target!r} away. If it is an outcome, not known when the '
+            f'prediction is made, pass exclude_features={leaks!r}.',
             stacklevel=2,
         )
 
