@@ -71,23 +71,23 @@ def training_overlap(real: pd.DataFrame, unseen: pd.DataFrame, role: str) -> flo
 def _closer_share(real: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame) -> tuple[float, int]:
     """By Gower distance, like SDMetrics' DCROverfittingProtection, which joins every pair of rows as frames.
 
-    A tie says nothing either way, so it counts at the chance rate.
+    Equally near rows split the vote, which keeps chance at the training rows' share however many tie.
     """
     references = len(real) + len(holdout)
     affordable = np.clip(COMPARISONS / (references * real.shape[1]), MIN_PROBES, MAX_PROBES)
     picks = np.linspace(0, len(synthetic) - 1, min(len(synthetic), int(affordable))).astype(int)
     probes = synthetic.iloc[np.argsort(row_hashes(synthetic))[picks]]
     numbers, categories = _coordinates(pd.concat([real, holdout, probes]), references)
-    gaps = []
+    votes = []
     step = max(BLOCK_CELLS // references, 1)
     for start in range(references, len(numbers), step):
         block = slice(start, start + step)
         distances = cdist(numbers[block], numbers[:references], 'cityblock')
         for column in categories:
             distances += column[block, None] != column[:references]
-        gaps.append(distances[:, len(real) :].min(axis=1) - distances[:, : len(real)].min(axis=1))
-    gap = np.concatenate(gaps)
-    return float(np.where(abs(gap) < 1e-12, len(real) / references, gap > 0).mean()), len(gap)
+        nearest = distances <= distances.min(axis=1, keepdims=True) + 1e-12
+        votes.append(nearest[:, : len(real)].sum(axis=1) / nearest.sum(axis=1))
+    return float(np.concatenate(votes).mean()), len(probes)
 
 
 def _coordinates(rows: pd.DataFrame, references: int) -> tuple[np.ndarray, list[np.ndarray]]:

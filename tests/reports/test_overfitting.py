@@ -88,3 +88,9 @@ def test_a_numeric_target_is_split_by_quantiles():
 def test_a_bad_split_names_its_cause(rows, options, message):
     with pytest.raises(InputError, match=message):
         split_table(customers(rows, 0), **options)
+
+
+def test_fresh_rows_score_chance_when_many_tie_and_the_holdout_is_smaller():
+    rows = pd.DataFrame(np.random.default_rng(0).integers(5, size=(7000, 5))).astype(str)
+    train, holdout, fresh = rows[:4000], rows[4000:5000], rows[5000:]
+    assert closer_to_train(train, fresh, holdout) == pytest.approx(0.8, abs=0.02)
