@@ -80,16 +80,16 @@ def _product_steps(
         yield 'save'
         synthesizer.save(Path(folder, 'model.pkl'))
         yield 'load'
-        loaded = load_synthesizer(Path(folder, 'model.pkl'))
+        load_synthesizer(Path(folder, 'model.pkl'))
     yield 'suggest_rules'
     rules = sdv_prro.suggest_rules({table.name: train}, table.metadata)
     # Formulas and split dates change what is modelled, so they cannot be added after fitting.
     rules = [rule for rule in rules if type(rule).__name__ not in ('Formula', 'DateParts')][:5]
     if rules:
         yield 'add_rules'
-        loaded.add_constraints(rules)
+        synthesizer.add_constraints(rules)
         yield 'sample_with_rules'
-        _expect(loaded.sample(rows), rows)
+        _expect(synthesizer.sample(rows), rows)
 
 
 def speedups(results: pd.DataFrame) -> pd.DataFrame:
