@@ -82,6 +82,10 @@ synthesizing = _group(
         type=click.Choice(['fidelity', 'utility']),
         help='fidelity (default) keeps class shares and label noise; utility changes them to train models.',
     ),
+    _option('--label-temperature', type=float, metavar='X', help='Lower makes the labels surer.'),
+    _option(
+        '--majority-kept', type=float, metavar='SHARE', help='Model the features on less of the majority.'
+    ),
     _option('--backbone', metavar='NAME', help="'compact' (default), or a Hugging Face model or folder."),
     _option('--pruning', callback=_pruning, help="'auto' (default), 'none', or a threshold such as 0.3."),
     _option(
