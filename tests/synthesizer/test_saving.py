@@ -71,7 +71,11 @@ def test_a_model_from_an_earlier_release_opens_whole(path):
     synthesizer = load_synthesizer(path)
     table, _, rules = saved_models.orders()
     recorded = np.loadtxt(path.with_suffix('.txt'))
-    np.testing.assert_allclose(synthesizer.log_prob({'t': table})['t'][: len(recorded)], recorded, atol=1e-3)
+    # A language model runs in bfloat16 on the processors that have it.
+    rounding = 0.02 if 'pretrained' in path.name else 1e-3
+    np.testing.assert_allclose(
+        synthesizer.log_prob({'t': table})['t'][: len(recorded)], recorded, atol=rounding
+    )
     synthetic = pd.concat([sample(synthesizer, 300), given(synthesizer, 20, kind='express')])
     assert synthetic.dtypes.equals(table.dtypes)
     assert len(synthesizer.get_constraints()) == len(rules)
