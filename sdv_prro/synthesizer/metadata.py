@@ -14,10 +14,10 @@ from sdv_prro.atomic import atomic_path
 from sdv_prro.errors import InputError, RuleError, nearest
 from sdv_prro.synthesizer.constraints import constraint_from_dict, validate_constraints
 from sdv_prro.synthesizer.detection import detect_table
+from sdv_prro.synthesizer.options import check_target_column
 
 _OWN_KEYS = ('target', 'constraints')
 _ALL_KEYS = ('tables', 'relationships', 'METADATA_SPEC_VERSION', *_OWN_KEYS)
-_TARGET_SDTYPES = ('categorical', 'ordinal', 'boolean', 'numerical')
 
 
 class _MetadataDict(dict[str, Any]):
@@ -127,14 +127,7 @@ class PRROMetadata(Metadata):
         if target is None:
             return
         columns = {name: spec for table in self.tables.values() for name, spec in table.columns.items()}
-        if target not in columns:
-            raise InputError(f'The target {target!r} is not a column.{nearest(target, columns)}')
-        sdtype = columns[target].get('sdtype')
-        if sdtype not in _TARGET_SDTYPES:
-            raise InputError(
-                f'The target {target!r} has the sdtype {sdtype!r}. '
-                f'It must be one of {", ".join(_TARGET_SDTYPES)}.'
-            )
+        check_target_column(target, columns)
 
     def to_sdv(self) -> Metadata:
         """Plain SDV metadata: the columns and keys, without the target and the constraints."""

@@ -69,6 +69,17 @@ def check_count(name: str, value: Any, lowest: int) -> None:
         raise InputError(f'{name} must be a whole number of {lowest} or more, not {value!r}.')
 
 
+def check_target_column(target: Any, columns: Mapping[str, Mapping[str, Any]]) -> None:
+    """Raise unless `target` names a column that models can predict."""
+    if str(target) not in columns:
+        raise InputError(f'The target {target!r} is not a column.{nearest(target, columns)}')
+    if (sdtype := columns[str(target)].get('sdtype')) not in TARGET_SDTYPES:
+        raise InputError(
+            f'The target {str(target)!r} has the sdtype {sdtype!r}. '
+            f'It must be one of {", ".join(TARGET_SDTYPES)}.'
+        )
+
+
 def pick_device(device: Any) -> torch.device:
     """The device that an option names."""
     if device == 'auto':
@@ -102,10 +113,11 @@ def _check_backbone(options: Mapping[str, Any]) -> None:
 def _check_target(options: Mapping[str, Any], columns: Mapping[str, Mapping[str, Any]]) -> None:
     excluded = options['exclude_features']
     _require(options, 'exclude_features', pd.api.types.is_list_like(excluded), 'a list of column names')
-    for role, names in (('target', [options['target']]), ('excluded feature', excluded)):
-        for name in names:
-            if name is not None and str(name) not in columns:
-                raise InputError(f'The {role} {name!r} is not a column.{nearest(name, columns)}')
+    if options['target'] is not None:
+        check_target_column(options['target'], columns)
+    for name in excluded:
+        if name is not None and str(name) not in columns:
+            raise InputError(f'The excluded feature {name!r} is not a column.{nearest(name, columns)}')
     if options['target'] is None:
         needing = {
             'positive_class': options['positive_class'] is not None,
@@ -122,10 +134,6 @@ def _check_target(options: Mapping[str, Any], columns: Mapping[str, Mapping[str,
             raise InputError(f'{given[0]} needs a target. Pass target= with the column that models predict.')
         return
     target = str(options['target'])
-    if (sdtype := columns[target]['sdtype']) not in TARGET_SDTYPES:
-        raise InputError(
-            f'The target {target!r} has the sdtype {sdtype!r}. It must be one of {", ".join(TARGET_SDTYPES)}.'
-        )
     if target in map(str, excluded):
         raise InputError(f'The target {target!r} cannot be one of exclude_features.')
     if options['label_temperature'] is not None and options['label_model'] is None:
