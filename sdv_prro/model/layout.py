@@ -19,7 +19,7 @@ from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.formula import Arithmetic
 from sdv_prro.rules.predicates import Test
 from sdv_prro.rules.rule import Increments, Logic, Rule
-from sdv_prro.rules.split_date import OnDates, SplitDate
+from sdv_prro.rules.split_date import SplitDate, as_written
 from sdv_prro.state import saved_as
 
 MAX_CATEGORIES = 50_000
@@ -78,11 +78,6 @@ class Layout:
         return np.where(np.isnan(raw), not coder.has_missing, (raw < low - margin) | (raw > high + margin))
 
 
-def plain(rule: Rule) -> Rule:
-    """The rule as it reads a table in which split dates are columns."""
-    return rule.rule if isinstance(rule, OnDates) else rule
-
-
 def fit_layout(
     values: Values,
     order: list[str],
@@ -95,14 +90,13 @@ def fit_layout(
 
     With `reshape`, split dates and formulas change what is modelled.
     """
-    rules = [plain(rule) for rule in rules]
+    rules = [as_written(rule) for rule in rules]
     split_dates = [rule for rule in rules if isinstance(rule, SplitDate) and reshape]
     tokenizing = dict(tokenizing)
     for date in split_dates:
         values = _with_date(values, date, rng)
         order = list(dict.fromkeys(date.name if name in date.parts else name for name in order))
-        tokenizing[date.name] = tokenizing[date.parts[0]]
-        tokenizing[date.name] = replace(tokenizing[date.name], seen_only=False)
+        tokenizing[date.name] = replace(tokenizing[date.parts[0]], seen_only=False)
         tokenizing |= {part: replace(tokenizing[part], protect=False) for part in date.parts}
 
     coders = {name: _fit_coder(name, values, tokenizing[name], rules, rng) for name in values.raw}

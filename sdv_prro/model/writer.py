@@ -12,11 +12,12 @@ from sdv_prro.columns.values import Values
 from sdv_prro.engine.backbone import Backbone, Cursor
 from sdv_prro.engine.cursors import LoneCursor
 from sdv_prro.model.labelling import HINT, Labelling, positions
-from sdv_prro.model.layout import Layout, plain
+from sdv_prro.model.layout import Layout
 from sdv_prro.model.masks import Mask, product, without_missing
 from sdv_prro.model.steps import Coder, ResidualStep, Step
 from sdv_prro.rules.lookahead import LookAhead, Settled
 from sdv_prro.rules.rule import Rule
+from sdv_prro.rules.split_date import as_written
 
 
 @dataclass
@@ -77,7 +78,7 @@ def look_ahead(layout: Layout, rules: list[Rule], like: Values) -> LookAhead:
         coder = layout.coders.get(step.name)
         if coder is not None:
             coders[step.name] = _unbounded(coder) if isinstance(step, ResidualStep) else coder
-    return LookAhead([plain(rule) for rule in rules], coders, like)
+    return LookAhead([as_written(rule) for rule in rules], coders, like)
 
 
 def _unbounded(coder: Coder) -> Coder:

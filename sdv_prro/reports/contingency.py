@@ -13,7 +13,7 @@ from sdv_prro.reports.schema import label_text
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.predicates import ORDERINGS, Test, parse_predicates
 from sdv_prro.rules.rule import Logic, Rule
-from sdv_prro.rules.split_date import OnDates
+from sdv_prro.rules.split_date import OnDates, as_written
 
 MOST_LABELS = 16
 # Values of each group on which the rule is tried.
@@ -59,7 +59,7 @@ def view_rule(
 
 def _tests(rule: Rule) -> list[Test]:
     """The statements whose constants the rule's text spells out."""
-    rule = rule.rule if isinstance(rule, OnDates) else rule
+    rule = as_written(rule)
     return [test for test in rule.predicates if isinstance(test, Test)] if isinstance(rule, Logic) else []
 
 

@@ -2,7 +2,7 @@
 
 from sdv_prro.rules.predicates import Comparison
 from sdv_prro.rules.rule import Logic, Rule
-from sdv_prro.rules.split_date import OnDates
+from sdv_prro.rules.split_date import as_written
 
 
 def comparisons_last(order: list[str], rules: list[Rule], target: str | None) -> list[str]:
@@ -13,7 +13,7 @@ def comparisons_last(order: list[str], rules: list[Rule], target: str | None) ->
     """
     order = list(order)
     for rule in rules:
-        logic = rule.rule if isinstance(rule, OnDates) else rule
+        logic = as_written(rule)
         predicates = logic.predicates if isinstance(logic, Logic) else []
         pairs = [predicate.columns for predicate in predicates if isinstance(predicate, Comparison)]
         if set(logic.columns) <= {name for pair in pairs for name in pair}:

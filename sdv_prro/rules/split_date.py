@@ -122,6 +122,11 @@ class OnDates(Rule):
         return str(self.rule)
 
 
+def as_written(rule: Rule) -> Rule:
+    """The rule as it reads a table in which split dates are columns."""
+    return rule.rule if isinstance(rule, OnDates) else rule
+
+
 def _part_number(label: Any) -> float:
     """A number, a month's English name, or the first three or more letters of one."""
     text = str(label).strip().rstrip('.').casefold()

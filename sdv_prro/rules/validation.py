@@ -10,7 +10,7 @@ from sdv_prro.columns.values import Values, label_index
 from sdv_prro.errors import RuleError, nearest
 from sdv_prro.rules.formula import Arithmetic
 from sdv_prro.rules.rule import Rule
-from sdv_prro.rules.split_date import OnDates, SplitDate
+from sdv_prro.rules.split_date import SplitDate, as_written
 
 MODELLED_SDTYPES = ('categorical', 'ordinal', 'boolean', 'numerical', 'datetime')
 # The `columns` of one table's metadata.
@@ -22,7 +22,7 @@ def check_rules(rules: list[Rule], columns: Columns, table_name: str) -> None:
     dates = [rule.name for rule in rules if isinstance(rule, SplitDate)]
     for rule in rules:
         check_rule(rule, columns, table_name, dates)
-    _check_computed_columns(list(dict.fromkeys(map(_as_written, rules))))
+    _check_computed_columns(list(dict.fromkeys(map(as_written, rules))))
 
 
 def check_rule(rule: Rule, columns: Columns, table_name: str, dates: list[str] | None = None) -> None:
@@ -54,10 +54,6 @@ def check_rule(rule: Rule, columns: Columns, table_name: str, dates: list[str] |
             },
         )
         rule.learn(no_rows).holds(no_rows)
-
-
-def _as_written(rule: Rule) -> Rule:
-    return rule.rule if isinstance(rule, OnDates) else rule
 
 
 def _check_computed_columns(rules: list[Rule]) -> None:

@@ -12,12 +12,12 @@ from sdv.metadata import Metadata
 from sdv_prro.columns.categories import Categories
 from sdv_prro.columns.storage_types import StorageType
 from sdv_prro.errors import InputError, RuleError, nearest
-from sdv_prro.model.layout import plain
 from sdv_prro.model.steps import Coder
 from sdv_prro.rules.catalog import rules_from_dicts
 from sdv_prro.rules.combinations import SeenCombinations
 from sdv_prro.rules.formula import Arithmetic
 from sdv_prro.rules.rule import Rule
+from sdv_prro.rules.split_date import as_written
 from sdv_prro.synthesizer.constraints import is_rule
 from sdv_prro.synthesizer.fitted import FittedTable, Stream
 from sdv_prro.synthesizer.generated import default_transformer
@@ -172,7 +172,7 @@ def add_to_fitted(
 
 
 def _learned_without_real_rows(rule: Rule, fitted: FittedTable, stand_in: pd.DataFrame) -> Rule:
-    inner, values = plain(rule), fitted.schema.read(stand_in)
+    inner, values = as_written(rule), fitted.schema.read(stand_in)
     if isinstance(inner, SeenCombinations) and not inner.given:
         raise RuleError(
             f"The rule '{rule}' is learned from the real rows, which a saved model does not keep. "
