@@ -1,7 +1,6 @@
 import pickle
 import pickletools
 import struct
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 
 from sdv_prro import IfThen, NumericalTokenizer, OneToOne, PRROSynthesizer, SignalPruner, storage
 from sdv_prro.errors import InputError, RuleError
-from tests.synthesizer import saved_models
+from tests.saved import make
 from tests.synthesizer.helpers import customers, describe, fit, given, sample
 
 
@@ -22,7 +21,7 @@ def reloaded(synthesizer, folder):
 
 
 def test_a_loaded_model_goes_on_where_it_stopped(backbone, tmp_path):
-    table, metadata, rules = saved_models.orders()
+    table, metadata, rules = make.orders()
     synthesizer = fit(table, metadata, rules, target='late', **backbone)
     sample(synthesizer, 10)
     loaded = reloaded(synthesizer, tmp_path)
@@ -58,33 +57,12 @@ def test_an_unfitted_model_keeps_its_setup(real, tmp_path):
 
 
 def test_the_file_names_no_code_but_the_loader_and_numpy():
-    table, metadata, rules = saved_models.orders()
+    table, metadata, rules = make.orders()
     content = pickle.dumps(fit(table, metadata, rules, target='late'), protocol=2)
     named = {argument for opcode, argument, _ in pickletools.genops(content) if opcode.name == 'GLOBAL'}
     assert {name for name in named if not name.startswith(('numpy', '_codecs', '__builtin__'))} == {
         'sdv_prro.storage load'
     }
-
-
-@pytest.mark.parametrize('path', sorted(Path(saved_models.FOLDER).glob('*.pkl')), ids=lambda path: path.name)
-def test_a_model_from_an_earlier_release_opens_whole(path):
-    synthesizer = load_synthesizer(path)
-    table, _, rules = saved_models.orders()
-    recorded = np.loadtxt(path.with_suffix('.txt'))
-    # A language model runs in bfloat16 on the processors that have it.
-    rounding = 0.02 if 'pretrained' in path.name else 1e-3
-    np.testing.assert_allclose(
-        synthesizer.log_prob({'t': table})['t'][: len(recorded)], recorded, atol=rounding
-    )
-    synthetic = pd.concat([sample(synthesizer, 300), given(synthesizer, 20, kind='express')])
-    assert synthetic.dtypes.equals(table.dtypes)
-    assert len(synthesizer.get_constraints()) == len(rules)
-    synthesizer.validate_constraints(synthetic)
-
-
-def test_every_format_has_a_saved_model():
-    versions = {int(path.stem.split('-')[1]) for path in saved_models.FOLDER.glob('*.pkl')}
-    assert versions == set(range(1, storage.FORMAT_VERSION + 1))
 
 
 def test_a_newer_format_asks_for_an_upgrade(fitted):
