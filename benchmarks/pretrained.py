@@ -30,7 +30,7 @@ from benchmarks.fidelity import MOST_TEST_ROWS, quality_errors
 from benchmarks.rule_study import POSITIVE, TARGET
 from benchmarks.store import RESULTS, Store
 from benchmarks.tables import Table, load_table, plain_metadata
-from sdv_prro.engine.pretrained.backbone import PretrainedBackbone
+from sdv_prro.backbones.pretrained.backbone import PretrainedBackbone
 from sdv_prro.reports.training import score_models
 
 SIDE_BY_SIDE = ('rule_study', 'adult')

@@ -12,18 +12,18 @@ import numpy as np
 from sdv._utils import _get_transformer_init_kwargs
 from sdv.metadata import Metadata
 
-from sdv_prro.engine.backbone import Backbone
-from sdv_prro.engine.compact import CompactBackbone
+from sdv_prro.backbones.compact import CompactBackbone
+from sdv_prro.backbones.contract import Backbone
 from sdv_prro.errors import InputError
+from sdv_prro.model.config import pick_device
+from sdv_prro.model.fitted import FittedTable, Stream
 from sdv_prro.model.table_model import TableModel
+from sdv_prro.plugin.rdt import tokenizers
+from sdv_prro.plugin.rdt.pruner import SignalPruner
+from sdv_prro.plugin.sdv.constraints import constraint_from_dict, is_rule
+from sdv_prro.plugin.sdv.synthesizer import PRROSynthesizer
 from sdv_prro.state import from_state, to_state
-from sdv_prro.synthesizer.constraints import constraint_from_dict, is_rule
-from sdv_prro.synthesizer.fitted import FittedTable, Stream
-from sdv_prro.synthesizer.options import pick_device
-from sdv_prro.synthesizer.schema import without_real_values
-from sdv_prro.synthesizer.synthesizer import PRROSynthesizer
-from sdv_prro.transformers import tokenizers
-from sdv_prro.transformers.pruner import SignalPruner
+from sdv_prro.table.schema import without_real_values
 
 FORMAT_VERSION = 1
 _SDV_ATTRIBUTES = ('_creation_date', '_fitted', '_fitted_date', '_fitted_sdv_version', '_synthesizer_id')
@@ -114,11 +114,11 @@ def _table(state: dict[str, Any], device: str) -> FittedTable:
         parts, saved = from_state(state['model']), state['backbone']
         kind: type[Backbone] = CompactBackbone
         if saved['kind'] == 'pretrained':
-            from sdv_prro.engine.pretrained.backbone import PretrainedBackbone
+            from sdv_prro.backbones.pretrained.backbone import PretrainedBackbone
 
             kind = PretrainedBackbone
         layout = parts['layout']
-        read = [step.field(layout.like) for step in layout.steps if step.name in saved['steps']]
+        read = [step.field(layout.template) for step in layout.steps if step.name in saved['steps']]
         table.model = TableModel(
             backbone=kind.from_state(read, saved['state']).to(pick_device(device)), **parts
         )

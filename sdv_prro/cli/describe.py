@@ -8,8 +8,8 @@ import pandas as pd
 
 from sdv_prro.cli.console import progress
 from sdv_prro.errors import InputError
+from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.suggestions.suggest import suggest_rules
-from sdv_prro.synthesizer.metadata import PRROMetadata
 
 
 def write_metadata(table: pd.DataFrame, metadata: PRROMetadata, accepted: Sequence[int], path: Path) -> str:

@@ -10,7 +10,7 @@ from pandas.api.types import infer_dtype
 
 from sdv_prro.errors import InputError, nearest
 from sdv_prro.files.read import read_table
-from sdv_prro.synthesizer.metadata import PRROMetadata
+from sdv_prro.plugin.sdv.metadata import PRROMetadata
 
 _TRUTH = {'true': True, 'false': False, '1': True, '0': False}
 

@@ -15,9 +15,9 @@ from sdv_prro.cli.inputs import columns_of, typed_settings
 from sdv_prro.errors import InputError
 from sdv_prro.files.read import read_table
 from sdv_prro.files.write import write_table
+from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.reports.split import split_table
 from sdv_prro.reports.utility_report import UtilityReport
-from sdv_prro.synthesizer.metadata import PRROMetadata
 
 _MIN_HOLDOUT_ROWS = 10
 _LINE_WIDTH = 100

@@ -16,12 +16,12 @@ from sdv_prro.cli import inputs, model
 from sdv_prro.cli.console import progress
 from sdv_prro.errors import InputError, LimitError
 from sdv_prro.files.read import is_parquet, without
+from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.scale.cluster import local_client, remote_client
 from sdv_prro.scale.manifest import recorded_seed
 from sdv_prro.scale.partitions import open_parquet
 from sdv_prro.scale.reduce import MAX_ROWS, reduce_table, sample_rows
 from sdv_prro.scale.shards import SHARD_ROWS, sample_to_parquet
-from sdv_prro.synthesizer.metadata import PRROMetadata
 
 Options = dict[str, Any]
 

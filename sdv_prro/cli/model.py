@@ -13,9 +13,9 @@ from sdv.utils import load_synthesizer
 from sdv_prro.cli.console import progress, shows_bars
 from sdv_prro.cli.inputs import typed_settings, typed_value
 from sdv_prro.errors import InputError, nearest
-from sdv_prro.synthesizer.metadata import PRROMetadata
-from sdv_prro.synthesizer.synthesizer import PRROSynthesizer
-from sdv_prro.transformers.pruner import SignalPruner
+from sdv_prro.plugin.rdt.pruner import SignalPruner
+from sdv_prro.plugin.sdv.metadata import PRROMetadata
+from sdv_prro.plugin.sdv.synthesizer import PRROSynthesizer
 
 _ROWS_TO_LEARN_TYPES = 200
 

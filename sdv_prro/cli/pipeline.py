@@ -8,7 +8,7 @@ import pandas as pd
 from sdv_prro.cli import judge, model
 from sdv_prro.cli.outputs import staged
 from sdv_prro.files.write import write_table
-from sdv_prro.synthesizer.metadata import PRROMetadata
+from sdv_prro.plugin.sdv.metadata import PRROMetadata
 
 
 def run(

@@ -10,7 +10,7 @@ import pandas as pd
 
 from sdv_prro.errors import InputError
 from sdv_prro.files import numbers
-from sdv_prro.files.dates import best_readings, candidate_formats, parse_dates
+from sdv_prro.table.date_formats import best_readings, candidate_formats, parse_dates
 
 # These mean "missing" among numbers, dates and booleans only. Among text they are values.
 _PLACEHOLDERS = (

@@ -1,1 +1,1 @@
-"""A fitted table: its columns as steps, and rows written under rules and conditions. Knows no host."""
+"""A model of one table: its config, its fit, what it can do once fitted, and its saved state."""

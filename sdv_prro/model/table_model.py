@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from sdv_prro.columns.values import Values
-from sdv_prro.engine.backbone import Backbone
+from sdv_prro.backbones.contract import Backbone
+from sdv_prro.codecs.layout import Layout
 from sdv_prro.errors import ConditionError, RuleError
-from sdv_prro.model.conditioning import complete, describe
-from sdv_prro.model.guide import PairGuide
-from sdv_prro.model.labelling import HINT, Labelling
-from sdv_prro.model.layout import Layout
-from sdv_prro.model.writer import Known, Writer
 from sdv_prro.rules.rule import Rule
+from sdv_prro.sampling.conditioning import complete, describe
+from sdv_prro.sampling.guide import PairGuide
+from sdv_prro.sampling.writer import Known, Writer
+from sdv_prro.table.values import Values
+from sdv_prro.target.labelling import HINT, Labelling
 
 # Sampling gives up if fewer than one row in this many is valid.
 MOST_TRIES_PER_ROW = 2000
@@ -42,7 +42,7 @@ class TableModel:
     @cached_property
     def writer(self) -> Writer:
         """Raises if the rules cannot hold together."""
-        return self._writer(self.layout.like)
+        return self._writer(self.layout.template)
 
     def sample(self, rows: int, rng: np.random.Generator) -> Values:
         """Valid rows. The few that the look-ahead could not keep valid are drawn again."""
@@ -89,7 +89,7 @@ class TableModel:
             first.coder.draw(np.arange(first.coder.size), None, rng) if first.name == HINT else [None]
         ):
             if hint is not None:
-                hinted = known.values.like(known.values.raw | {HINT: np.full(len(values), hint)})
+                hinted = known.values.with_raw(known.values.raw | {HINT: np.full(len(values), hint)})
                 known = Known(hinted, known.given | {HINT: everywhere})
             draft = writer.draft(len(values), rng, known)
             masses.append(np.where(np.isfinite(draft.log_weight), draft.log_mass, -np.inf))
@@ -106,9 +106,9 @@ class TableModel:
 
     def _writer_for(self, values: Values) -> Writer:
         """Known cells may bring categories of their own, which the rules must then be able to read."""
-        own = self.layout.like.categories
+        own = self.layout.template.categories
         is_same = all(len(labels) == len(own[name]) for name, labels in values.categories.items())
-        return self.writer if is_same else self._writer(values.like({}))
+        return self.writer if is_same else self._writer(values.with_raw({}))
 
-    def _writer(self, like: Values) -> Writer:
-        return Writer(self.layout, self.backbone, self.target, self.labelling, self.rules, like)
+    def _writer(self, template: Values) -> Writer:
+        return Writer(self.layout, self.backbone, self.target, self.labelling, self.rules, template)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import Values, codes
 from sdv_prro.reports.groups import Cut, Groups, group_cells
 from sdv_prro.reports.schema import label_text
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.predicates import ORDERINGS, Test, parse_predicates
 from sdv_prro.rules.rule import Logic, Rule
 from sdv_prro.rules.split_date import OnDates, as_written
+from sdv_prro.table.values import Values, codes
 
 MOST_LABELS = 16
 # Values of each group on which the rule is tried.
@@ -84,7 +84,7 @@ def _by_values(rule: Rule, values: Values, real_rows: int) -> Contingency:
     first, second = rule.columns
     rows, columns = (_grouped(rule, name, values, real_rows) for name in (first, second))
     pairs = _probes(values.raw[first], rows).merge(_probes(values.raw[second], columns), how='cross')
-    tried = values.like({first: pairs['value_x'].to_numpy(), second: pairs['value_y'].to_numpy()})
+    tried = values.with_raw({first: pairs['value_x'].to_numpy(), second: pairs['value_y'].to_numpy()})
     allowed = np.zeros((len(rows.labels), len(columns.labels)), bool)
     for row, column, holds in (
         (pairs['group_x'].to_numpy(), pairs['group_y'].to_numpy(), rule.holds(tried)),

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from sdmetrics.visualization import set_plotly_config
 
-from sdv_prro.columns.values import Values, codes, label_index
 from sdv_prro.errors import InputError, RuleError, nearest
 from sdv_prro.reports.base import Report
 from sdv_prro.reports.contingency import RuleView, view_rule
@@ -15,6 +14,7 @@ from sdv_prro.reports.figures import heatmaps
 from sdv_prro.reports.schema import Schema, carried
 from sdv_prro.reports.verdict import rule_finding
 from sdv_prro.rules.catalog import rules_from_dicts
+from sdv_prro.table.values import Values, codes, label_index
 
 
 class RuleReport(Report):

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import Values, codes, holds_numbers
 from sdv_prro.errors import InputError, nearest
+from sdv_prro.table.values import Values, codes, holds_numbers
 
 MEASURED_SDTYPES = ('numerical', 'datetime', 'categorical', 'ordinal', 'boolean')
 # With fewer cells, ordinary categories are mostly unique too.

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import holds_numbers
 from sdv_prro.errors import InputError, nearest
+from sdv_prro.table.values import holds_numbers
 
 # A numeric target with more distinct values than this is stratified by this many quantiles.
 NUMERIC_STRATA = 20

@@ -8,32 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import Values, codes
 from sdv_prro.errors import InputError, RuleError
 from sdv_prro.rules.rule import Rule
 from sdv_prro.state import saved_as
-
-
-def _row_keys(columns: list[np.ndarray]) -> np.ndarray:
-    """A whole number for each row, which only equal rows share."""
-    groups, span = np.zeros(len(columns[0]), np.int64), 1
-    for column in columns:
-        # Small whole numbers, such as classes, are digits as they stand. Hashing them would cost more.
-        small = column.dtype.kind == 'i' and column.min(initial=0) >= -1 and column.max(initial=0) < 2**20
-        digits = (column if small else pd.factorize(column)[0]).astype(np.int64) + 1
-        base = int(digits.max(initial=0)) + 1
-        if span * base > 2**62:
-            groups, span = pd.factorize(groups)[0], len(groups)
-        groups, span = groups * base + digits, span * base
-    return groups
-
-
-def group_rows(columns: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    """Number the distinct rows of some columns: each row's group, and each group's first row."""
-    groups = pd.factorize(_row_keys(columns))[0]
-    first = np.empty(groups.max(initial=-1) + 1, np.intp)
-    first[groups[::-1]] = np.arange(len(groups))[::-1]
-    return groups, first
+from sdv_prro.table.rows import group_rows, row_keys
+from sdv_prro.table.values import Values, codes
 
 
 @saved_as('combinations')
@@ -76,7 +55,7 @@ class Combinations(Rule):
             name: np.concatenate([values.raw[name], self.encoded(name, values)]) for name in self.names
         }
         # Adding one keeps a category that the column lacks, -1, apart from a missing cell.
-        keys = _row_keys(
+        keys = row_keys(
             [codes(raw + 1) if name in values.categories else raw for name, raw in stacked.items()]
         )
         return np.isin(keys[: len(values)], keys[len(values) :]) != self.forbidden

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from sdv_prro.columns.grid import Grid
-from sdv_prro.columns.values import DAY, Values
 from sdv_prro.errors import InputError, RuleError
 from sdv_prro.rules import expression
 from sdv_prro.rules.predicates import RETYPE
 from sdv_prro.rules.rule import Rule
 from sdv_prro.state import saved_as
+from sdv_prro.table.grid import Grid
+from sdv_prro.table.values import DAY, Values
 
 # Room for the rounding of floats, as a share of the value.
 FLOAT_SLACK = 1e-9

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import Values
 from sdv_prro.errors import InputError, RuleError, nearest
 from sdv_prro.state import saved_as
+from sdv_prro.table.values import Values
 
 ORDERINGS = {'<': operator.lt, '<=': operator.le, '>': operator.gt, '>=': operator.ge}
 OPERATORS = ('==', '!=', *ORDERINGS, 'in', 'not in')

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sdv_prro.columns.values import Values
 from sdv_prro.rules.predicates import ORDERINGS, Predicate, Test
 from sdv_prro.state import saved_as
+from sdv_prro.table.values import Values
 
 
 class Rule(ABC):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import DAY, Values, codes, dates_from_numbers
 from sdv_prro.errors import RuleError
 from sdv_prro.rules.rule import Rule
 from sdv_prro.state import saved_as
+from sdv_prro.table.values import DAY, Values, codes, dates_from_numbers
 
 # Spelt out, since the `calendar` module follows the machine's locale.
 _MONTHS = (

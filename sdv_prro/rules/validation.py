@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from sdv_prro.columns.values import Values, label_index
 from sdv_prro.errors import RuleError, nearest
 from sdv_prro.rules.formula import Arithmetic
 from sdv_prro.rules.rule import Rule
 from sdv_prro.rules.split_date import SplitDate, as_written
+from sdv_prro.table.values import Values, label_index
 
 MODELLED_SDTYPES = ('categorical', 'ordinal', 'boolean', 'numerical', 'datetime')
 # The `columns` of one table's metadata.

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import InputError, LimitError, nearest
+from sdv_prro.plugin.rdt.pruner import ROWS_PER_POSITIVE, SignalPruner
 from sdv_prro.scale.partitions import Partitions
 from sdv_prro.scale.statistics import Statistics
-from sdv_prro.transformers.pruner import ROWS_PER_POSITIVE, SignalPruner
 
 MAX_ROWS = 250_000
 FEWEST_ROWS_PER_CLASS = 20

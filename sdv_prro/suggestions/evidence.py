@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import rel_entr
 
-from sdv_prro.columns.values import Values
 from sdv_prro.rules.rule import Rule
+from sdv_prro.table.values import Values
 
 # Chance gives a suggestion of each kind in at most one table of a thousand.
 LEAST_EVIDENCE = 3.0
@@ -52,13 +52,13 @@ def shuffle_test(rule: Rule, values: Values, rate: float, tests: float, names: l
 
     The column that matters least decides, so a rule gains nothing from a needless column.
     """
-    values = values.like({name: values.raw[name] for name in rule.columns})
+    values = values.with_raw({name: values.raw[name] for name in rule.columns})
     complete = values.complete(rule.columns)
     broken, rows = int((~rule.holds(values)).sum()), int(complete.sum())
     if not rows or not nearly_none(broken, rows, rate):
         return -np.inf
     values, rng = values.take(complete), np.random.default_rng(0)
-    shuffled = (values.like(values.raw | {name: rng.permutation(values.raw[name])}) for name in names)
+    shuffled = (values.with_raw(values.raw | {name: rng.permutation(values.raw[name])}) for name in names)
     expected = min(int((~rule.holds(other)).sum()) for other in shuffled)
     if not nearly_none(broken, expected, rate):
         return -np.inf

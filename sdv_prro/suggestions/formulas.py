@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from sdv_prro.columns.values import DAY, Values
 from sdv_prro.errors import RuleError
 from sdv_prro.rules.formula import Arithmetic
 from sdv_prro.suggestions.evidence import LEAST_EVIDENCE, Candidate, shuffle_test
 from sdv_prro.suggestions.linear import find_relations
+from sdv_prro.table.values import DAY, Values
 
 # A product of two columns is also offered where it is only close, with this median error at most.
 MOST_USUAL_ERROR = 0.05

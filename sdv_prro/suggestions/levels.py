@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import Values
+from sdv_prro.table.values import Values
 
 # A rarer value is never named: a suggestion is shown and saved, and must not give a person away.
 FEWEST_ROWS = 5

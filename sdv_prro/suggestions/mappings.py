@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import Values
 from sdv_prro.suggestions.evidence import LEAST_EVIDENCE, Candidate, evidence, nearly_none
+from sdv_prro.table.values import Values
 
 # With fewer values, if-then rules say the same and are easier to review.
 FEWEST_FOR_HIERARCHY = 9

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from sdv_prro.columns.values import Values
 from sdv_prro.suggestions.evidence import LEAST_EVIDENCE, Candidate, evidence, nearly_none
 from sdv_prro.suggestions.levels import Levels
+from sdv_prro.table.values import Values
 
 QUICK_ROWS = 400
 # Below this chance of disorder, the two columns merely have different scales.

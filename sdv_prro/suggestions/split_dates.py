@@ -7,9 +7,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from sdv_prro.columns.values import Values, dates_from_numbers
 from sdv_prro.rules.split_date import SplitDate, default_date_name
 from sdv_prro.suggestions.evidence import LEAST_EVIDENCE, Candidate, nearly_none, shuffle_test
+from sdv_prro.table.values import Values, dates_from_numbers
 
 WORDS = ('year|yr|yy', 'month|mon|mm', 'day|dd')
 MOST_YEARS = 400
@@ -21,7 +21,7 @@ STAND_INS = {'\0year': 2000.0, '\0month': 1.0, '\0day': 1.0}
 
 def find_split_dates(values: Values, rate: float) -> list[Candidate]:
     """Triples that are on the calendar, where either their names or the absent 31sts rule out chance."""
-    padded = values.like(values.raw | {name: np.full(len(values), x) for name, x in STAND_INS.items()})
+    padded = values.with_raw(values.raw | {name: np.full(len(values), x) for name, x in STAND_INS.items()})
     distinct = {name: pd.Series(cells).nunique() for name, cells in values.raw.items()}
     names = [name for name in values.raw if name not in values.dates and 0 < distinct[name] <= MOST_YEARS]
     years, months, days = ([name for name in names if _can_be(part, name, padded)] for part in range(3))

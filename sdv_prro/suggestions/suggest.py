@@ -11,10 +11,10 @@ import pandas as pd
 from sdv import cag
 from sdv.metadata import Metadata
 
-from sdv_prro.columns.values import Values
 from sdv_prro.errors import InputError, nearest
+from sdv_prro.plugin.sdv.constraints import constraint_from_dict, link_dates
+from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.rules.catalog import rule_from_dict
-from sdv_prro.rules.combinations import group_rows
 from sdv_prro.rules.predicates import parse_predicates
 from sdv_prro.rules.split_date import SplitDate
 from sdv_prro.rules.validation import MODELLED_SDTYPES
@@ -25,8 +25,8 @@ from sdv_prro.suggestions.levels import Levels
 from sdv_prro.suggestions.mappings import find_mappings
 from sdv_prro.suggestions.orderings import find_orderings
 from sdv_prro.suggestions.split_dates import find_split_dates
-from sdv_prro.synthesizer.constraints import constraint_from_dict, link_dates
-from sdv_prro.synthesizer.metadata import PRROMetadata
+from sdv_prro.table.rows import group_rows
+from sdv_prro.table.values import Values
 
 MOST_COLUMNS = 250
 MOST_ROWS = 50_000
@@ -122,7 +122,7 @@ def _independent_rows(values: Values) -> np.ndarray:
 
 
 def _without(values: Values, names: list[str]) -> Values:
-    return values.like({name: cells for name, cells in values.raw.items() if name not in names})
+    return values.with_raw({name: cells for name, cells in values.raw.items() if name not in names})
 
 
 def _search(values: Values, split_dates: list[str], rate: float) -> list[Candidate]:

@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from sdv_prro.engine.backbone import Field
-from sdv_prro.engine.pretrained.backbone import PretrainedBackbone
-from sdv_prro.engine.training import Budget, TrainingRows, train
+from sdv_prro.backbones.pretrained.backbone import PretrainedBackbone
+from sdv_prro.backbones.training import Budget, TrainingRows, train
+from sdv_prro.codecs.field import Field
 
 CPU = torch.device('cpu')
 AWKWARD = [

@@ -5,7 +5,7 @@ import pytest
 import torch
 import transformers
 
-from sdv_prro.engine.backbone import Field
+from sdv_prro.codecs.field import Field
 from sdv_prro.errors import InputError, LimitError
 from tests.pretrained.helpers import create, fit, random_rows, sample
 from tests.tiny_models import tiny_model

@@ -5,8 +5,8 @@ import pytest
 import torch
 import transformers
 
-from sdv_prro.engine.backbone import Field
-from sdv_prro.engine.pretrained import tree
+from sdv_prro.backbones.pretrained import tree
+from sdv_prro.codecs.field import Field
 from tests.pretrained.helpers import FIELDS, after, create, distribution, log_probs, random_rows, sample
 from tests.tiny_models import tiny_model
 

@@ -6,11 +6,11 @@ import pytest
 import torch
 from be_great import GReaT
 
-from sdv_prro.columns.values import date_numbers
-from sdv_prro.engine.backbone import Field
-from sdv_prro.engine.pretrained.backbone import PretrainedBackbone
-from sdv_prro.engine.pretrained.great import backbone_from_great, great_columns
+from sdv_prro.backbones.pretrained.backbone import PretrainedBackbone
+from sdv_prro.backbones.pretrained.great import backbone_from_great, great_columns
+from sdv_prro.codecs.field import Field
 from sdv_prro.errors import InputError
+from sdv_prro.table.values import date_numbers
 from tests.pretrained.great_models import fit_great
 from tests.pretrained.helpers import CPU, distribution, sample
 

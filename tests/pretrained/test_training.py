@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 import torch
 
-from sdv_prro.engine.backbone import Field
-from sdv_prro.engine.pretrained.backbone import PretrainedBackbone
+from sdv_prro.backbones.pretrained.backbone import PretrainedBackbone
+from sdv_prro.codecs.field import Field
 from tests.pretrained.helpers import FIELDS, create, distribution, fit, linked_rows, log_probs, sample
 from tests.tiny_models import tiny_model
 

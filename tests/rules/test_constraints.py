@@ -15,7 +15,7 @@ from sdv.utils import load_constraints
 
 from sdv_prro import Column, DateParts, ForbiddenCombinations, Formula, IfThen, OneToOne
 from sdv_prro.errors import RuleError
-from sdv_prro.synthesizer.constraints import constraint_from_dict, link_dates, validate_constraints
+from sdv_prro.plugin.sdv.constraints import constraint_from_dict, link_dates, validate_constraints
 
 SDTYPES = {
     'room': 'categorical',

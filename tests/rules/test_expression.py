@@ -6,10 +6,10 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from sdv_prro.columns.values import Values
 from sdv_prro.errors import RuleError
 from sdv_prro.rules import expression
 from sdv_prro.rules.formula import Arithmetic
+from sdv_prro.table.values import Values
 
 SEEDED = settings(max_examples=200, deadline=None, derandomize=True, database=None)
 COLUMNS = {'a': np.array([3.0, -1.5]), 'b': np.array([7.25, 11.0]), 'né_2': np.array([0.3, 19.0])}

@@ -9,14 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
-from sdv_prro.columns.categories import Categories
-from sdv_prro.columns.grid import Grid
-from sdv_prro.columns.sketch import fit_bins
-from sdv_prro.columns.values import Values
+from sdv_prro.codecs.categories import Categories
+from sdv_prro.codecs.sketch import fit_bins
 from sdv_prro.errors import LimitError, RuleError
 from sdv_prro.rules.catalog import rules_from_dicts
-from sdv_prro.rules.lookahead import LookAhead
 from sdv_prro.rules.predicates import Column
+from sdv_prro.rules.solver.lookahead import LookAhead
+from sdv_prro.table.grid import Grid
+from sdv_prro.table.values import Values
 
 SEEDED = settings(max_examples=80, deadline=None, derandomize=True, database=None, phases=['generate'])
 SIGNS = ['==', '!=', '<', '<=', '>', '>=']
@@ -59,7 +59,7 @@ def sample(table, constraints, order, rows=300, num_bins=5):
     """Rows drawn evenly from the tokens that the look-ahead allows. None may meet a dead end."""
     like, coders, rules = prepare(table, constraints, num_bins)
     ahead, rng = LookAhead(rules, coders, like), np.random.default_rng(0)
-    drawn = like.like({name: np.full(rows, np.nan) for name in table})
+    drawn = like.with_raw({name: np.full(rows, np.nan) for name in table})
     for position, name in enumerate(order):
         allowed = ahead.allowed(name, drawn, dict.fromkeys(order[:position], True))
         weights = (
@@ -285,7 +285,9 @@ def days():
 def test_the_known_parts_of_a_split_date_leave_exactly_their_days(days, known):
     values, bins, ahead = days
     rng, settled = np.random.default_rng(0), dict.fromkeys(known.split(), True)
-    rows = values.like({name: np.append(rng.permutation(raw), np.nan) for name, raw in values.raw.items()})
+    rows = values.with_raw(
+        {name: np.append(rng.permutation(raw), np.nan) for name, raw in values.raw.items()}
+    )
     same = [np.isclose(rows.raw[part][:, None], values.raw[part], equal_nan=True) for part in settled]
     matching, is_leap_day = np.all(same, axis=0), values['on'] == values.encode('on', ['2020-02-29'])
 
@@ -301,7 +303,7 @@ def test_a_known_result_decides_operands_down_a_chain_and_past_their_range():
     like, coders, rules = prepare(
         table, [constraint('Formula', column_name=x, expression=y) for x, y in formulas]
     )
-    rows = like.like({'a': np.array([1, 1, np.nan]), 'twice': np.array([8.0, 24.0, 8.0])})
+    rows = like.with_raw({'a': np.array([1, 1, np.nan]), 'twice': np.array([8.0, 24.0, 8.0])})
 
     filled, given = LookAhead(rules, coders, like).deduced(rows, {x: ~np.isnan(rows[x]) for x in rows.raw})
 

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 from sdv_prro import PRROMetadata, PRROSynthesizer, suggest_rules
-from sdv_prro.columns.values import Values
 from sdv_prro.errors import InputError
 from sdv_prro.rules.catalog import rules_from_dicts
 from sdv_prro.suggestions import suggest
+from sdv_prro.table.values import Values
 
 ROWS = 3000
 

@@ -8,7 +8,7 @@ from scipy.stats import spearmanr
 
 from sdv_prro import ColumnReorderer, SignalPruner
 from sdv_prro.errors import InputError
-from sdv_prro.transformers import signal
+from sdv_prro.target import signal
 
 
 def numeric_table(class_sizes, columns=6, seed=0):

@@ -1,1 +1,0 @@
-"""Table columns as plain values and as tokens. Imports no host library."""

@@ -1,1 +1,0 @@
-"""Backbones, training, decoding and the label model. Knows tokens and rules, not SDV."""

@@ -1,0 +1,203 @@
+"""A fitted table as DataFrames: learned cells, made-up cells and the user's own constraints together."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sdv_prro.errors import ConditionError, InputError, RuleError, nearest
+from sdv_prro.model.rewrites import Rewrites
+from sdv_prro.model.table_model import TableModel
+from sdv_prro.plugin.sdv.constraints import RuleNotMetError
+from sdv_prro.sampling.requests import Request
+from sdv_prro.sampling.writer import Known
+from sdv_prro.table.schema import Schema, with_text_names
+from sdv_prro.table.values import Values
+from sdv_prro.target.shares import all_shares, class_counts
+
+TRIES = 100
+MOST_CANDIDATES = 100_000
+# As in SDV, a float that only rejection can reach matches within this share.
+FLOAT_TOLERANCE = 0.01
+
+
+@dataclass
+class Stream:
+    """Where some rows come from: a random generator, and the number of the first row, for its keys."""
+
+    rng: np.random.Generator
+    first_row: int = 0
+    is_shard: bool = False
+
+
+@dataclass
+class FittedTable:
+    """`model` is None if every column is made up."""
+
+    # The real table's column labels, in its order.
+    labels: list[Any]
+    keys: list[str]
+    schema: Schema
+    rewrites: Rewrites
+    model: TableModel | None
+    # The real rows, for rules that are added later and learn from them. They are never saved.
+    real: Values | None = field(default=None, repr=False)
+
+    @property
+    def names(self) -> list[str]:
+        """The labels as text."""
+        return [str(label) for label in self.labels]
+
+    def sample(
+        self, rows: int, shares: Mapping[Any, float] | None, stream: Stream, tries: int = TRIES
+    ) -> pd.DataFrame:
+        """Free rows or, with `shares`, exactly those shares of each class, shuffled."""
+        cells, model = pd.DataFrame(index=range(rows)), self.model
+        usual = model and model.settings.get('class_shares')
+        if shares is not None or (model and model.needs_counting):
+            if not model or not usual:
+                raise InputError('class_shares needs a synthesizer whose target has classes.')
+            shares = all_shares(usual if shares is None else shares, usual, str(model.target))
+            classes = pd.Series(list(shares), dtype=object).repeat(class_counts(shares, rows))
+            cells[model.target] = stream.rng.permutation(classes.to_numpy())
+        return self.complete(Request.whole(cells), stream, tries)
+
+    def complete(self, request: Request, stream: Stream, tries: int) -> pd.DataFrame:
+        """Exactly one row for each of the request's, in the same order."""
+        self.check_names(request.cells)
+        known = request.known(self.schema, self.model.layout, self.rewrites.hidden) if self.model else None
+        if self.rewrites and len(request):
+            table = self._by_rejection(request, known, stream, tries)
+        else:
+            table = self._candidates(np.arange(len(request)), known, request.fills_gaps, stream)
+        for name in request.cells:
+            if name not in self.schema.learned or name in self.rewrites.hidden:
+                table[name] = fill(request.cells[name].infer_objects(), table[name], ~request.given[name])
+            elif request.cells[name].dtype == table[name].dtype != object:
+                # Floats cannot hold the largest integers or the finest times.
+                table[name] = table[name].mask(request.given[name], request.cells[name])
+        stream.first_row += len(request)
+        return table.reindex(columns=self.names).set_axis(self.labels, axis=1, copy=False)
+
+    def impute(self, table: pd.DataFrame, stream: Stream) -> pd.DataFrame:
+        """The table with its missing cells, and any columns that it lacks, filled in."""
+        cells = with_text_names(table)
+        self.check_names(cells)
+        gaps = np.flatnonzero(cells.isna().any(axis=1) | (cells.shape[1] < len(self.labels)))
+        partial = with_text_names(cells.take(gaps))
+        request = Request(partial, partial.notna(), False, False, fills_gaps=True)
+        written = with_text_names(self.complete(request, stream, TRIES)).set_axis(gaps)
+        columns = [fill(cells[name], written[name], cells[name].isna()) for name in cells]
+        added = [(label, name) for label, name in zip(self.labels, self.names) if name not in cells]
+        result = pd.concat(columns + [written[name] for _, name in added], axis=1)
+        return result.set_axis([*table.columns, *(label for label, _ in added)], axis=1).set_axis(table.index)
+
+    def log_prob(self, table: pd.DataFrame) -> pd.Series:
+        """The log probability of each row's learned cells."""
+        cells = with_text_names(table)
+        self.check_names(cells)
+        if self.rewrites.hidden:
+            raise InputError(
+                f'log_prob cannot score {self.rewrites.hidden[0]!r}, which your own code rewrites.'
+            )
+        if lacking := [name for name in self.schema.learned if name not in cells]:
+            raise InputError(f'log_prob needs every learned column, and {lacking[0]!r} is not in the table.')
+        scores = np.zeros(len(cells))
+        if self.model and len(cells):
+            scores = self.model.log_prob(self.model.layout.recode(self.schema.read(cells)))
+        if self.rewrites:
+            scores[~cells.index.isin(self.rewrites.undo(cells, np.random.default_rng(0)).index)] = -np.inf
+        return pd.Series(scores, table.index, name='log_prob')
+
+    def check_rules(self, table: pd.DataFrame) -> None:
+        """Raise if a row breaks a rule."""
+        values = self.schema.read(with_text_names(table))
+        for date in self.model.layout.split_dates if self.model else ():
+            values = date.joined(values)
+        for rule in self.model.rules if self.model else ():
+            if broken := table.index[~rule.holds(values)].tolist():
+                raise RuleNotMetError(f"{len(broken):,} rows break the rule '{rule}', such as {broken[:5]}.")
+
+    def check_names(self, cells: pd.DataFrame) -> None:
+        """Raise if a column is not one of the real table's."""
+        if unknown := [name for name in cells if name not in set(self.names)]:
+            raise ConditionError(f'The table has no column {unknown[0]!r}.{nearest(unknown[0], self.names)}')
+
+    def _candidates(
+        self, rows: np.ndarray, known: Known | None, fills_gaps: bool, stream: Stream
+    ) -> pd.DataFrame:
+        """A row, as the model sees the table, for each of these rows of the request."""
+        columns = {}
+        if self.model and known is not None:
+            if not len(rows):
+                values = self.model.layout.template.with_raw(dict.fromkeys(self.schema.learned, np.empty(0)))
+            elif known.given or fills_gaps:
+                values = self.model.complete(known.take(rows), stream.rng, fills_gaps)
+            else:
+                values = self.model.sample(len(rows), stream.rng)
+            columns = self.schema.write(values)
+        for name in self.schema.generated:
+            columns[name] = self._made_up(name, len(rows), stream)
+        return pd.DataFrame({name: columns[name] for name in self.schema.storage}, copy=False)
+
+    def _made_up(self, name: str, rows: int, stream: Stream) -> pd.Series:
+        return self.schema.make_up(name, stream.first_row, max(rows, 1), stream.rng, stream.is_shard)[:rows]
+
+    def _by_rejection(
+        self, request: Request, known: Known | None, stream: Stream, tries: int
+    ) -> pd.DataFrame:
+        """Give each row of the request the first of its candidates that the user's own code accepts."""
+        pending, parts, tried, passed = np.arange(len(request)), [], 0, 0
+        while len(pending):
+            if tried >= tries * max(len(request), MOST_CANDIDATES // 5):
+                raise RuleError(
+                    f'Only {len(request) - len(pending):,} of the {len(request):,} rows met your own '
+                    f'constraints and the conditions in {tried:,} tries. Raise max_tries_per_batch.'
+                )
+            copies = min(-(-(tried + 1) // (passed + 1)), max(MOST_CANDIDATES // len(pending), 1))
+            rows = np.tile(pending, copies)
+            table = self.rewrites.undo(self._candidates(rows, known, request.fills_gaps, stream), stream.rng)
+            table = table.set_axis(rows[table.index])
+            table = table[_matches(table, request, self.rewrites.hidden)] if len(table) else table
+            tried, passed = tried + len(rows), passed + len(table)
+            if not request.cells.shape[1]:
+                # With nothing given, any row will do for any request.
+                table = table.head(len(pending)).set_axis(pending[: len(table)])
+            if len(table):
+                parts.append(table[~table.index.duplicated()])
+                pending = np.setdiff1d(pending, table.index)
+        table = pd.concat(parts).sort_index().reset_index(drop=True)
+        return table.assign(**{name: self._made_up(name, len(table), stream) for name in self.keys})
+
+
+def _matches(table: pd.DataFrame, request: Request, hidden: list[str]) -> np.ndarray:
+    """Which candidates, indexed by their row of the request, have the given cells of `hidden` columns."""
+    matches = np.ones(len(table), bool)
+    for name in request.cells.columns.intersection(hidden):
+        drawn = table[name].reset_index(drop=True)
+        wanted = request.cells[name].infer_objects().take(table.index).reset_index(drop=True)
+        if drawn.dtype.kind == 'f':
+            same = np.isclose(drawn.astype(float), wanted.astype(float), rtol=FLOAT_TOLERANCE)
+        else:
+            same = (drawn.astype(object) == wanted.astype(object)).to_numpy()
+        same = same | (drawn.isna() & wanted.isna()).to_numpy()
+        matches &= same | ~request.given[name].to_numpy()[table.index]
+    return matches
+
+
+def fill(cells: pd.Series, written: pd.Series, gaps: pd.Series) -> pd.Series:
+    """`cells`, with `written` in the gaps, in the dtype of `cells` unless that says nothing."""
+    if not gaps.any():
+        return cells
+    if gaps.all():
+        return written
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        cells = cells.cat.add_categories(
+            pd.Index(written.dropna().unique().tolist()).difference(cells.cat.categories)
+        )
+    filled = cells.copy()
+    new = written.reindex(cells.index[gaps])
+    filled[gaps] = new.astype(object) if cells.dtype == object else new.astype(object).astype(cells.dtype)
+    return filled

@@ -1,0 +1,1 @@
+"""The thin faces that SDV, RDT and imbalanced-learn see."""

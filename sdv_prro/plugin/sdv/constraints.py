@@ -1,0 +1,327 @@
+"""The rules as SDV constraints.
+
+`PRROSynthesizer` reads only their `to_dict()`. The hooks here serve SDV's own synthesizers.
+"""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sdv import cag
+from sdv.cag._errors import ConstraintNotMetError
+from sdv.cag.base import BaseConstraint
+from sdv.metadata import Metadata
+
+from sdv_prro.errors import RuleError, nearest
+from sdv_prro.rules.catalog import RULE_BUILDERS, combination_rows, rule_from_dict, rules_from_dicts
+from sdv_prro.rules.plain import plain
+from sdv_prro.rules.rule import Rule
+from sdv_prro.rules.split_date import OnDates
+from sdv_prro.rules.validation import check_rule, check_rules
+from sdv_prro.table.dtypes import StorageType
+from sdv_prro.table.values import DAY, Values, dates_from_numbers
+
+Tables = dict[str, pd.DataFrame]
+
+
+class RuleNotMetError(RuleError, ConstraintNotMetError):
+    """A `RuleError` that SDV also knows as its own."""
+
+
+class RuleConstraint(BaseConstraint):
+    """A constraint that SDV's own synthesizers enforce by rejecting rows. `str` gives it in words."""
+
+    def __init__(self, table_name: str | None, **parameters: Any) -> None:
+        super().__init__()
+        if not isinstance(table_name, str | None):
+            raise RuleError(f"'table_name' must be text, not {table_name!r}.")
+        self.table_name = table_name
+        # The year, month and day columns of each split date that the rule names.
+        self.date_parts: dict[str, list[str]] = {}
+        self._learned: Any = None
+        for name, value in parameters.items():
+            setattr(self, name, plain(value))
+        rule_from_dict(self.to_dict())
+
+    def get_constraint_dict(self) -> dict[str, Any]:
+        """The class name and the parameters, as plain JSON values."""
+        constraint = super().get_constraint_dict()
+        if self.date_parts:
+            constraint['parameters']['date_parts'] = self.date_parts
+        return deepcopy(constraint)
+
+    @classmethod
+    def load_constraint_from_dict(cls, parameters: Mapping[str, Any]) -> Self:
+        """The constraint with these `parameters` of `to_dict`."""
+        rule_from_dict({'class_name': cls.__name__, 'parameters': parameters})
+        constraint = cls(**{key: value for key, value in parameters.items() if key != 'date_parts'})
+        constraint.date_parts = plain(parameters.get('date_parts') or {})
+        return constraint
+
+    def __str__(self) -> str:
+        return str(rule_from_dict(self.to_dict()))
+
+    def _rule(self, metadata: Metadata) -> Any:
+        """The rule for these columns, among which an earlier `DateParts` may have put its date."""
+        rule = rule_from_dict(self.to_dict())
+        joined = isinstance(rule, OnDates) and set(self.date_parts) <= set(self._columns(metadata))
+        return rule.rule if isinstance(rule, OnDates) and joined else rule
+
+    def _columns(self, metadata: Metadata) -> dict[str, dict[str, Any]]:
+        return metadata.tables[_table_name(self, metadata)].columns
+
+    def _values(self, data: Tables, metadata: Metadata) -> Values:
+        columns = self._columns(metadata)
+        read = {name: columns[name] for name in self._rule(metadata).columns}
+        return Values.from_frame(data[_table_name(self, metadata)], read)
+
+    def _validate_constraint_with_metadata(self, metadata: Metadata) -> None:
+        try:
+            check_rule(self._rule(metadata), self._columns(metadata), _table_name(self, metadata))
+        except RuleError as error:
+            raise RuleNotMetError(str(error)) from error
+
+    def _validate_constraint_with_data(self, data: Tables, metadata: Metadata) -> None:
+        """Some real rows may break the rule, but not all. SDV also sends each condition here, as one row."""
+        values = self._values(data, metadata)
+        complete = len(values) and set(values.raw) >= set(self._rule(metadata).columns)
+        if complete and not self._holds(values, metadata).any():
+            raise RuleNotMetError(f"No row obeys the rule '{self}'.")
+
+    def fit(self, data: Tables | pd.DataFrame, metadata: Metadata) -> None:
+        """Learn what the rule takes from the real rows, and warn if some of them break it."""
+        self._learned = None
+        super().fit(data, metadata)
+
+    def _fit(self, data: Tables, metadata: Metadata) -> None:
+        values = self._values(data, metadata)
+        self._learned = self._rule(metadata).learn(values)
+        if broken := int((~self._learned.holds(values)).sum()):
+            warnings.warn(f"{broken:,} of {len(values):,} real rows break the rule '{self}'.", stacklevel=2)
+
+    def _holds(self, values: Values, metadata: Metadata) -> np.ndarray:
+        return (self._learned or self._rule(metadata).learn(values)).holds(values)
+
+    def _is_valid(self, data: Tables, metadata: Metadata) -> dict[str, pd.Series]:
+        valid = {name: pd.Series(True, table.index) for name, table in data.items()}
+        valid[_table_name(self, metadata)][:] = self._holds(self._values(data, metadata), metadata)
+        return valid
+
+    def _transform(self, data: Tables) -> Tables:
+        return data
+
+    def _reverse_transform(self, data: Tables) -> Tables:
+        return data
+
+
+class IfThen(RuleConstraint):
+    """Wherever `when` is true, so is `then`; with `both_ways`, exactly there.
+
+    In each, a column maps to a value, a list of values, None (missing), or a dict of `==`, `!=`, `<`,
+    `<=`, `>`, `>=`, `in` and `not in`. An operand may be a `Column`. Several columns mean "and".
+    """
+
+    def __init__(
+        self,
+        when: Mapping[Any, Any],
+        then: Mapping[Any, Any],
+        both_ways: bool = False,
+        table_name: str | None = None,
+    ) -> None:
+        super().__init__(table_name, when=when, then=then, both_ways=both_ways)
+
+
+class ForbiddenCombinations(RuleConstraint):
+    """No row holds one of the `combinations`: tuples in the order of `column_names`, or a DataFrame."""
+
+    def __init__(
+        self,
+        column_names: Sequence[Any],
+        combinations: Iterable[Sequence[Any]] | pd.DataFrame,
+        table_name: str | None = None,
+    ) -> None:
+        names = plain(column_names)
+        super().__init__(table_name, column_names=names, combinations=combination_rows(names, combinations))
+
+
+class OneToOne(RuleConstraint):
+    """Each value of one column has one partner in the other.
+
+    `mapping` is a dict or a list of pairs. A value that it leaves out takes its usual partner in the data.
+    """
+
+    def __init__(
+        self,
+        column_names: Sequence[Any],
+        mapping: Mapping[Any, Any] | Iterable[Sequence[Any]] | None = None,
+        table_name: str | None = None,
+    ) -> None:
+        names = plain(column_names)
+        # JSON would turn any other key into text.
+        if mapping is not None and not (
+            isinstance(mapping, Mapping) and all(type(x) is str for x in mapping)
+        ):
+            pairs = mapping.items() if isinstance(mapping, Mapping | pd.Series) else mapping
+            mapping = combination_rows(names, pairs)
+        super().__init__(table_name, column_names=names, mapping=mapping)
+
+
+class _Rewriting(RuleConstraint):
+    """A constraint under which SDV's synthesizers model one stand-in column and compute some others."""
+
+    def _swap(self, metadata: Metadata) -> tuple[list[str], str, str]:
+        """The computed columns, the name of their stand-in, and its sdtype."""
+        raise NotImplementedError
+
+    def _stand_in(self, values: Values) -> Any:
+        raise NotImplementedError
+
+    def _computed(self, name: str, stand_in: pd.Series, values: Values) -> np.ndarray:
+        raise NotImplementedError
+
+    def _get_updated_metadata(self, metadata: Metadata) -> Metadata:
+        computed, stand_in, sdtype = self._swap(metadata)
+        description = metadata.to_dict()
+        table = description['tables'][_table_name(self, metadata)]
+        table['columns'] = {name: column for name, column in table['columns'].items() if name not in computed}
+        table['columns'][stand_in] = {'sdtype': sdtype}
+        return Metadata.load_from_dict(description)
+
+    def _fit(self, data: Tables, metadata: Metadata) -> None:
+        super()._fit(data, metadata)
+        table, values = data[_table_name(self, metadata)], self._values(data, metadata)
+        self._categories = values.categories
+        self._storage = {
+            name: StorageType.of(table[name], name in values.dates, values.dates.get(name))
+            for name in self._swap(metadata)[0]
+        }
+
+    def _transform(self, data: Tables) -> Tables:
+        computed, stand_in, _ = self._swap(self.metadata)
+        table, values = data[_table_name(self, self.metadata)], self._values(data, self.metadata)
+        # A condition may lack columns. SDV then meets it by rejection.
+        if set(values.raw) >= set(self._learned.columns):
+            table[stand_in] = self._stand_in(values)
+        table.drop(columns=computed, errors='ignore', inplace=True)
+        return data
+
+    def _reverse_transform(self, data: Tables) -> Tables:
+        computed, stand_in, _ = self._swap(self.metadata)
+        table, values = data[_table_name(self, self.metadata)], self._values(data, self.metadata)
+        cells = table.pop(stand_in)
+        for name in computed:
+            raw = self._computed(name, cells, values)
+            table[name] = self._storage[name].restore(raw, self._categories.get(name)).set_axis(table.index)
+        return data
+
+
+class Formula(_Rewriting):
+    """A column that equals an `expression` of numbers, column names, `+ - * /` and brackets.
+
+    `tolerance` is a share of the expression's value or, for a date, a number of days.
+    """
+
+    def __init__(
+        self, column_name: str, expression: str, tolerance: float = 0, table_name: str | None = None
+    ) -> None:
+        super().__init__(table_name, column_name=column_name, expression=expression, tolerance=tolerance)
+
+    def _swap(self, metadata: Metadata) -> tuple[list[str], str, str]:
+        if (name := str(self.column_name)) not in self._columns(metadata):
+            raise RuleNotMetError(f"Add the DateParts of {name!r} before the formula '{self}'.")
+        return [name], f'{name}#residual', 'numerical'
+
+    def _formula(self, values: Values) -> tuple[Any, Values]:
+        if isinstance(self._learned, OnDates):
+            return self._learned.rule, self._learned.joined(values)
+        return self._learned, values
+
+    def _stand_in(self, values: Values) -> np.ndarray:
+        rule, values = self._formula(values)
+        # Only a result that is missing for no reason is for the model to learn.
+        residual = np.where(np.isfinite(rule.expected(values)), rule.residual(values), 0)
+        return residual.clip(-rule.tolerance, rule.tolerance)
+
+    def _computed(self, name: str, stand_in: pd.Series, values: Values) -> np.ndarray:
+        rule, values = self._formula(values)
+        return rule.result(values, stand_in.to_numpy(float))
+
+
+class DateParts(_Rewriting):
+    """Three columns that form a day of the calendar. Other rules can use that date by its `name`."""
+
+    def __init__(
+        self, year: str, month: str, day: str, name: str | None = None, table_name: str | None = None
+    ) -> None:
+        super().__init__(table_name, year=year, month=month, day=day, name=name)
+
+    def _swap(self, metadata: Metadata) -> tuple[list[str], str, str]:
+        rule = self._rule(metadata)
+        return rule.columns, rule.name, 'datetime'
+
+    def _stand_in(self, values: Values) -> np.ndarray:
+        dates = self._learned.date(values)
+        # An impossible date borrows a neighbour's, or it would be learned as a missing one.
+        dates = np.where(self._learned.holds(values), dates, pd.Series(dates).ffill().bfill())
+        return dates_from_numbers(dates).as_unit('ns').to_numpy()
+
+    def _computed(self, name: str, stand_in: pd.Series, values: Values) -> np.ndarray:
+        date = Values.from_frame(stand_in.to_frame(), {self._learned.name: {'sdtype': 'datetime'}})
+        days = {key: np.round(raw / DAY) * DAY for key, raw in date.raw.items()}
+        return self._learned.part(name, Values(days, self._categories))
+
+
+_OWN_CLASSES = {cls.__name__: cls for cls in (IfThen, ForbiddenCombinations, OneToOne, Formula, DateParts)}
+
+
+def constraint_from_dict(constraint: Mapping[str, Any]) -> BaseConstraint:
+    """One of our constraints or of SDV's built-in ones, from `{'class_name': ..., 'parameters': ...}`."""
+    rule_from_dict(constraint)
+    name = constraint['class_name']
+    try:
+        return (_OWN_CLASSES.get(name) or getattr(cag, name)).load_constraint_from_dict(
+            constraint['parameters']
+        )
+    except (TypeError, ValueError) as error:
+        raise RuleError(f'The parameters of {name} are wrong: {error}') from error
+
+
+def is_rule(constraint: Any) -> bool:
+    """Whether the rule engine can read this constraint, unlike one that the user programmed."""
+    if not isinstance(constraint, BaseConstraint | cag.ProgrammableConstraint):
+        raise RuleError(f'Expected a constraint, such as IfThen(...), not {constraint!r}.')
+    return isinstance(constraint, BaseConstraint) and type(constraint).__name__ in RULE_BUILDERS
+
+
+def validate_constraints(constraints: Iterable[Any], metadata: Metadata) -> None:
+    """Raise a `RuleError` unless the constraints fit the metadata and each other."""
+    by_table: dict[str, list[dict[str, Any]]] = {}
+    for constraint in filter(is_rule, constraints):
+        by_table.setdefault(_table_name(constraint, metadata), []).append(constraint.to_dict())
+    for name, dicts in by_table.items():
+        check_rules(rules_from_dicts(dicts), metadata.tables[name].columns, name)
+
+
+def link_dates(constraints: Iterable[Any]) -> list[Any]:
+    """Copies in which a rule that names a split date carries its parts, and so can be scored alone."""
+    linked = [deepcopy(constraint) for constraint in constraints]
+    own = [constraint for constraint in linked if isinstance(constraint, RuleConstraint)]
+    rules: list[Rule] = rules_from_dicts(constraint.to_dict() for constraint in own)
+    for constraint, rule in zip(own, rules):
+        if isinstance(rule, OnDates):
+            constraint.date_parts = {date.name: list(date.parts) for date in rule.dates}
+    return linked
+
+
+def _table_name(constraint: BaseConstraint, metadata: Metadata) -> str:
+    name = constraint.table_name
+    if name is None and len(metadata.tables) != 1:
+        raise RuleError(
+            f"The metadata has {len(metadata.tables)} tables, so a constraint needs 'table_name'."
+        )
+    if name is not None and name not in metadata.tables:
+        raise RuleError(f'A constraint names the unknown table {name!r}.{nearest(name, metadata.tables)}')
+    return next(iter(metadata.tables)) if name is None else name

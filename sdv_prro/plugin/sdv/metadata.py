@@ -1,0 +1,170 @@
+"""SDV metadata that also holds the target and the rules."""
+
+import json
+import os
+from collections.abc import Iterable
+from copy import deepcopy
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+from sdv.metadata import Metadata
+
+from sdv_prro.atomic import atomic_path
+from sdv_prro.errors import InputError, RuleError, nearest
+from sdv_prro.model.config import check_target_column
+from sdv_prro.plugin.sdv.constraints import constraint_from_dict, validate_constraints
+from sdv_prro.table.detection import detect_table
+
+_OWN_KEYS = ('target', 'constraints')
+_ALL_KEYS = ('tables', 'relationships', 'METADATA_SPEC_VERSION', *_OWN_KEYS)
+
+
+class _MetadataDict(dict[str, Any]):
+    """A dict whose `keys()` leaves out the target and the constraints.
+
+    SDV's synthesizers and constraints call `Metadata.load_from_dict(metadata.to_dict())`, which
+    refuses whatever it does not know in `keys()`. Indexing, iteration and JSON see everything.
+    """
+
+    def keys(self) -> Any:
+        return {key: None for key in self if key not in _OWN_KEYS}.keys()
+
+
+class PRROMetadata(Metadata):
+    """SDV metadata with a `target` column and a list of `constraints`, saved as one JSON file."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.target: str | None = None
+        self.constraints: list[Any] = []
+
+    @classmethod
+    def detect_from_dataframes(
+        cls,
+        data: dict[str, pd.DataFrame],
+        infer_sdtypes: bool = True,
+        infer_keys: str | None = 'primary_and_foreign',
+        foreign_key_inference_algorithm: str = 'column_name_match',
+        verbose: bool = False,
+        *,
+        target: str | int | None = None,
+    ) -> Self:
+        """Detect column types and keys. No value or range of the data is recorded.
+
+        Naming the `target` keeps it from being faked, and makes a few whole numbers its classes.
+        """
+        if not isinstance(data, dict) or not all(isinstance(table, pd.DataFrame) for table in data.values()):
+            raise InputError("Pass a dict of DataFrames by name, such as {'customers': table}.")
+        # On no rows, SDV checks the options, and gives every column its type for unknown data.
+        headers = {name: pd.DataFrame(columns=table.columns.unique()) for name, table in data.items()}
+        undetected = Metadata.detect_from_dataframes(
+            headers, False, infer_keys, foreign_key_inference_algorithm
+        )
+        target = None if target is None else str(target)
+        tables = {}
+        for name, table in data.items():
+            tables[name] = detect_table(table, name, target, infer_key=infer_keys is not None)
+            if not infer_sdtypes:
+                columns, key = tables[name]['columns'], tables[name]['primary_key']
+                columns |= {column: {'sdtype': 'unknown', 'pii': True} for column in columns if column != key}
+        metadata = cls.load_from_dict(undetected.to_dict() | {'tables': tables, 'relationships': []})
+        metadata.target = target
+        if infer_keys == 'primary_and_foreign':
+            metadata._detect_relationships(data, foreign_key_inference_algorithm, verbose)
+        if verbose:
+            for name, table in data.items():
+                detected = metadata.tables[name]
+                detected._print_detection(
+                    name, table.rename(columns=str), True, 'primary_only', detected.primary_key, False, False
+                )
+        return metadata
+
+    @classmethod
+    def load_from_dict(cls, metadata_dict: dict[str, Any], single_table_name: str | None = None) -> Self:
+        """Read SDV's dict, with or without `target` and `constraints`, and check them together."""
+        _check_shape(metadata_dict)
+        plain = {key: value for key, value in metadata_dict.items() if key not in _OWN_KEYS}
+        metadata = super().load_from_dict(plain, single_table_name)
+        target, constraints = metadata_dict.get('target'), metadata_dict.get('constraints') or []
+        if not isinstance(constraints, list):
+            raise RuleError('"constraints" must be a list of {"class_name": ..., "parameters": ...}.')
+        if target is not None:
+            metadata.set_target(target)
+        metadata.add_constraints(constraints)
+        return metadata
+
+    @classmethod
+    def load_from_json(cls, filepath: str | os.PathLike[str], single_table_name: str | None = None) -> Self:
+        """Read a file that `save_to_json` wrote, or any SDV metadata file."""
+        try:
+            content = json.loads(Path(filepath).read_bytes())
+        except ValueError as error:
+            raise InputError(f"'{filepath}' is not valid JSON: {error}") from error
+        return cls.load_from_dict(content, single_table_name)
+
+    def set_target(self, column_name: str | int | None) -> None:
+        """Name the column that downstream models predict, or None for no target."""
+        target = None if column_name is None else str(column_name)
+        self._validate_target(target)
+        self.target = target
+
+    def add_constraints(self, constraints: Iterable[Any]) -> None:
+        """Add constraint objects or their dicts. Nothing is added unless all of them are valid."""
+        added = [constraint_from_dict(item) if isinstance(item, dict) else item for item in constraints]
+        if added:
+            validate_constraints([*self.constraints, *added], self.to_sdv())
+        self.constraints = [*self.constraints, *added]
+
+    def validate(self) -> None:
+        """Check the columns, the target and the constraints together."""
+        super().validate()
+        self._validate_target(self.target)
+        if self.constraints:
+            validate_constraints(self.constraints, self.to_sdv())
+
+    def _validate_target(self, target: str | None) -> None:
+        if target is None:
+            return
+        columns = {name: spec for table in self.tables.values() for name, spec in table.columns.items()}
+        check_target_column(target, columns)
+
+    def to_sdv(self) -> Metadata:
+        """Plain SDV metadata: the columns and keys, without the target and the constraints."""
+        return Metadata.load_from_dict(super().to_dict())
+
+    def to_dict(self) -> dict[str, Any]:
+        """SDV's dict, with `target` and `constraints` where there are any."""
+        constraints = [constraint.to_dict() for constraint in self.constraints]
+        own = {'target': self.target, 'constraints': deepcopy(constraints)}
+        present = {key: value for key, value in own.items() if value}
+        return _MetadataDict(super().to_dict() | present) if present else super().to_dict()
+
+    def save_to_json(self, filepath: str | os.PathLike[str], mode: str = 'write') -> None:
+        """Write the file whole or not at all. Only `mode='overwrite'` replaces an existing one."""
+        if mode not in ('write', 'overwrite'):
+            raise InputError(f"The mode must be 'write' or 'overwrite', not {mode!r}.")
+        if mode == 'write' and Path(filepath).exists():
+            raise InputError(f"'{filepath}' already exists. Pass mode='overwrite' to replace it.")
+        with atomic_path(filepath) as scratch:
+            scratch.write_text(json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + '\n', 'utf-8')
+        self._reset_updated_flag()
+
+    def copy(self) -> Self:
+        """An independent copy that keeps the target and the constraints."""
+        return deepcopy(self)
+
+
+def _check_shape(content: Any) -> None:
+    """Name the slips of editing by hand, on which SDV would fail with an AttributeError or much later."""
+    if not isinstance(content, dict) or not isinstance(content.get('tables', {}), dict):
+        raise InputError('Metadata must be a JSON object whose "tables" entry maps names to tables.')
+    for key in content:
+        if 'tables' in content and key not in _ALL_KEYS:
+            raise InputError(f'The metadata has an unknown entry {key!r}.{nearest(key, _ALL_KEYS)}')
+    for table in content.get('tables', {'': content}).values():
+        if not isinstance(table, dict) or not isinstance(table.get('columns', {}), dict):
+            raise InputError('Each table of the metadata needs a "columns" entry that maps names to columns.')
+        for name, column in table.get('columns', {}).items():
+            if not isinstance(column, dict) or not isinstance(column.get('sdtype'), str):
+                raise InputError(f'Column {name!r} of the metadata must look like {{"sdtype": "numerical"}}.')

@@ -1,0 +1,147 @@
+"""Turn rules into factors over classes of values."""
+
+import itertools
+import math
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+from scipy.cluster.hierarchy import DisjointSet
+
+from sdv_prro.codecs.bins import Bins
+from sdv_prro.codecs.categories import Categories
+from sdv_prro.rules.combinations import Combinations
+from sdv_prro.rules.predicates import EQUAL, GREATER, LESS, UNKNOWN, Comparison, Predicate, Test, relation
+from sdv_prro.rules.rule import Clause, Logic
+from sdv_prro.rules.solver.domain import Domain
+from sdv_prro.rules.solver.network import Factor, check_size
+from sdv_prro.table.values import Values
+
+# Two compared columns, in alphabetical order. It is also the variable for how their cells relate.
+Pair = tuple[str, str]
+# A compared column with this few possible values has a class for each, which makes the look-ahead exact.
+MOST_LISTED_NUMBERS = 32
+
+
+def compared_pairs(rules: list[Logic | Combinations]) -> list[Pair]:
+    """Every two columns that some rule compares, and the two ends of a chain of three."""
+    pairs = [_pair(predicate) for predicate in _predicates(rules) if isinstance(predicate, Comparison)]
+    pairs += [pair for trio in _linked(pairs) if len(trio) == 3 for pair in itertools.combinations(trio, 2)]
+    return list(dict.fromkeys(pairs))
+
+
+def build_domains(
+    rules: list[Logic | Combinations], coders: Mapping[str, Categories | Bins], template: Values
+) -> dict[str, Domain]:
+    """The classes of every column that a rule reads."""
+    names = list(dict.fromkeys(name for rule in rules for name in rule.columns))
+    every_test = [predicate for predicate in _predicates(rules) if isinstance(predicate, Test)]
+    tests = {name: [test for test in every_test if test.column == name] for name in names}
+    tables = [rule for rule in rules if isinstance(rule, Combinations)]
+    listed = {name: [rule.encoded(name, template) for rule in tables if name in rule.names] for name in names}
+    bins = {name: coder for name in names if isinstance(coder := coders[name], Bins)}
+    cuts = {
+        name: np.concatenate(
+            [[], *(template.encode(name, test.literals) for test in tests[name]), *listed[name]]
+        )
+        for name in bins
+    }
+    shared: dict[str, np.ndarray] = {}
+    for group in _linked(compared_pairs(rules)):
+        named = np.concatenate([cuts[name] for name in group])
+        shared |= dict.fromkeys(group, _shared_cuts(named, [bins[name] for name in group]))
+    cuts |= shared
+    return {
+        name: Domain(
+            name, coders[name], template, tests[name], listed[name], cuts.get(name, ()), name in shared
+        )
+        for name in names
+    }
+
+
+def _shared_cuts(named: np.ndarray, columns: list[Bins]) -> np.ndarray:
+    """Compared columns share their cuts, so that two cells are either the same stretch or in order."""
+    cuts = [named]
+    for bins in columns:
+        grid, (lowest, highest) = bins.grid, bins.range
+        # With a cut on each side of a named value, a stretch always has a like value beyond it.
+        cuts += [np.array(bins.range), grid.above(named, strict=True), grid.below(named, strict=True)]
+        if 0 < highest - lowest <= grid.step * MOST_LISTED_NUMBERS:
+            cuts.append(grid.snap(np.arange(lowest, highest, grid.step)))
+    return np.concatenate(cuts)
+
+
+def _linked(pairs: list[Pair]) -> list[list[str]]:
+    """The groups of columns that comparisons join, each in alphabetical order."""
+    groups = DisjointSet(itertools.chain.from_iterable(pairs))
+    for pair in pairs:
+        groups.merge(*pair)
+    return [sorted(group) for group in groups.subsets()]
+
+
+def rule_factors(rule: Logic | Combinations, domains: Mapping[str, Domain], template: Values) -> list[Factor]:
+    """Factors that all hold exactly where the rule does."""
+    if isinstance(rule, Logic):
+        return [_clause_factor(clause, domains, rule) for clause in rule.clauses]
+    encoded = {name: rule.encoded(name, template) for name in rule.names}
+    exists = np.all([domains[name].has(raw) for name, raw in encoded.items()], axis=0)
+    classes = [domains[name].classes(raw[exists]) for name, raw in encoded.items()]
+    shape = [len(domains[name].support) for name in rule.names]
+    if rule.forbidden or len(shape) == 2 or math.prod(shape) <= max(exists.sum(), 1) * sum(shape):
+        check_size(shape, f"The rule '{rule}'")
+        table = np.full(shape, rule.forbidden)
+        table[tuple(classes)] = not rule.forbidden
+        return [Factor(rule.names, table)]
+    # A variable for "which combination" spares a table over all the columns.
+    check_size([int(exists.sum()), max(shape)], f"The rule '{rule}'")
+    which = object()
+    return [
+        Factor((which, name), column[:, None] == np.arange(size))
+        for name, column, size in zip(rule.names, classes, shape)
+    ]
+
+
+def order_factors(pairs: list[Pair], domains: Mapping[str, Domain]) -> list[Factor]:
+    """What being numbers demands of the relations between compared columns."""
+    transitive = np.zeros((4, 4, 4), bool)
+    a, b, c = np.array(list(itertools.product([0, 1, 2, np.nan], repeat=3))).T
+    transitive[relation(a, b), relation(a, c), relation(b, c)] = True
+    trios = [tuple(itertools.combinations(group, 2)) for group in _linked(pairs) if len(group) == 3]
+    return [_pair_factor(pair, domains) for pair in pairs] + [Factor(trio, transitive) for trio in trios]
+
+
+def _pair_factor(pair: Pair, domains: Mapping[str, Domain]) -> Factor:
+    left, right = (domains[name] for name in pair)
+    check_size([len(left.support), len(right.support), 4], f'Comparing {pair[0]} with {pair[1]}')
+    table = np.zeros((len(left.support), len(right.support), 4), bool)
+    low, high = left.low[:, None], left.high[:, None]
+    table[:-1, :-1, LESS] = low < right.high
+    table[:-1, :-1, EQUAL] = (low <= right.high) & (high >= right.low)
+    table[:-1, :-1, GREATER] = high > right.low
+    table[-1, :, UNKNOWN] = table[:, -1, UNKNOWN] = True
+    return Factor((*pair, pair), table)
+
+
+def _clause_factor(clause: Clause, domains: Mapping[str, Domain], rule: Logic) -> Factor:
+    truths = [_truth(predicate, domains) for predicate in clause.predicates]
+    sizes = {variable: len(truth) for variable, truth in truths}
+    check_size(list(sizes.values()), f"The rule '{rule}'")
+    spread = [
+        truth.reshape([-1 if other == variable else 1 for other in sizes]) for variable, truth in truths
+    ]
+    return Factor(tuple(sizes), clause.combine(spread))
+
+
+def _truth(predicate: Predicate, domains: Mapping[str, Domain]) -> tuple[Hashable, np.ndarray]:
+    if isinstance(predicate, Test):
+        return predicate.column, predicate.truth(domains[predicate.column].examples)
+    pair = _pair(predicate)
+    seen_from_column = [LESS, EQUAL, GREATER] if pair == predicate.columns else [GREATER, EQUAL, LESS]
+    return pair, predicate.accepts(np.array([*seen_from_column, UNKNOWN]))
+
+
+def _pair(comparison: Comparison) -> Pair:
+    return min(comparison.columns), max(comparison.columns)
+
+
+def _predicates(rules: list[Logic | Combinations]) -> list[Predicate]:
+    return list(dict.fromkeys(p for rule in rules if isinstance(rule, Logic) for p in rule.predicates))

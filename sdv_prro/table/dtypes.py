@@ -1,0 +1,121 @@
+"""Give drawn values back in the dtype, zone and spelling that the real column had."""
+
+import datetime
+import decimal
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.tseries.api import guess_datetime_format
+
+from sdv_prro.state import saved_as
+from sdv_prro.table.values import codes, dates_from_numbers, label_index, parse_dates
+
+_OBJECT_TYPES = {
+    'integer': int,
+    'boolean': bool,
+    'decimal': lambda number: decimal.Decimal(repr(number)),
+    'date': pd.Timestamp.date,
+    'datetime': pd.Timestamp.to_pydatetime,
+}
+
+
+@saved_as('storage')
+@dataclass
+class StorageType:
+    """How a column is stored, in plain terms."""
+
+    # The dtype's name or, for an Arrow dtype, a serialised Arrow schema.
+    dtype: str | bytes
+    # What the cells are, as `pandas.api.types.infer_dtype` names it.
+    cells: str
+    # For the `category` dtype: its categories, their own storage, and whether they are ordered.
+    categories: tuple[list[Any], 'StorageType', bool] | None = None
+    is_date: bool = False
+    text_format: str | None = None
+    zone: str | None = None
+
+    @classmethod
+    def of(cls, cells: pd.Series, is_date: bool = False, text_format: str | None = None) -> 'StorageType':
+        """Learn a column's storage."""
+        dtype = cells.dtype
+        if isinstance(dtype, pd.CategoricalDtype):
+            inner = cls.of(pd.Series(dtype.categories), is_date, text_format)
+            return cls('category', inner.cells, (dtype.categories.tolist(), inner, dtype.ordered), is_date)
+        name: str | bytes = str(dtype.subtype if isinstance(dtype, pd.SparseDtype) else dtype)
+        if isinstance(dtype, pd.ArrowDtype):
+            name = pa.schema([('cells', dtype.pyarrow_dtype)]).serialize().to_pybytes()
+        elif isinstance(dtype, pd.StringDtype):
+            name = f'string[{dtype.storage}]'
+        present = cells.dropna()
+        storage = cls(name, pd.api.types.infer_dtype(present), None, is_date)
+        if is_date and len(present):
+            if storage.cells in ('string', 'integer', 'floating'):
+                storage.text_format = text_format or guess_datetime_format(str(present.iloc[0]))
+            zone = parse_dates(present, text_format).dt.tz
+            storage.zone = zone and pa.timestamp('us', zone).tz
+        return storage
+
+    def forget_categories(self, keep: Any) -> None:
+        """Drop the `category` dtype's own record of values for which `keep` is false."""
+        if self.categories:
+            labels, inner, ordered = self.categories
+            self.categories = [label for label in labels if keep(label)], inner, ordered
+
+    def restore(self, raw: np.ndarray, labels: pd.Index | None = None) -> pd.Series:
+        """A column of `Values`, stored as the real one was."""
+        if labels is not None:
+            # Converting the labels, not the cells, keeps this quick.
+            positions = codes(raw)
+            distinct = self.cast(pd.Series(labels, dtype=object)).array
+            return pd.Series(distinct.take(positions, allow_fill=True)).pipe(self._keep_object)
+        if self.categories:
+            return self.cast(self.categories[1].restore(raw))
+        if self.is_date:
+            return self.cast(self._dates(raw))
+        if self.cells == 'string':
+            spell = functools.partial(np.format_float_positional, trim='-')
+            return self.cast(pd.Series(raw).map(spell, na_action='ignore'))
+        return self.cast(self._objects(pd.Series(raw)))
+
+    def cast(self, cells: pd.Series) -> pd.Series:
+        """The cells in this dtype, or in the nearest one that can hold them."""
+        if self.categories:
+            labels, inner, ordered = self.categories
+            every = label_index(list(dict.fromkeys([*labels, *cells.dropna().unique()])))
+            return cells.astype(pd.CategoricalDtype(inner.cast(pd.Series(every, dtype=object)), ordered))
+        if isinstance(self.dtype, bytes):
+            arrow = pa.ipc.read_schema(pa.py_buffer(self.dtype)).field(0).type
+            plain = pa.array(cells, from_pandas=True).cast(arrow, safe=False)
+            return pd.Series(pd.arrays.ArrowExtensionArray(plain), index=cells.index)
+        dtype = pd.api.types.pandas_dtype(self.dtype)
+        if isinstance(dtype, np.dtype) and dtype.kind in 'iub' and cells.isna().any():
+            return cells
+        return cells.astype(dtype)
+
+    def _keep_object(self, cells: pd.Series) -> pd.Series:
+        return cells.astype(object) if self.dtype == 'object' else cells
+
+    def _dates(self, raw: np.ndarray) -> pd.Series:
+        positions, distinct = pd.factorize(raw, use_na_sentinel=False)
+        dates = dates_from_numbers(distinct)
+        if self.zone:
+            zone = pa.timestamp('us', self.zone).to_pandas_dtype().tz
+            dates = dates.tz_localize(zone, ambiguous=np.ones(len(dates), bool), nonexistent='shift_forward')
+        cells = pd.Series(dates)
+        if self.text_format:
+            cells = cells.dt.strftime(self.text_format)
+            cells = cells if self.cells == 'string' else pd.to_numeric(cells)
+        elif self.cells == 'string':
+            cells = cells.map(datetime.datetime.isoformat, na_action='ignore')
+        return self._objects(cells).take(positions).reset_index(drop=True)
+
+    def _objects(self, cells: pd.Series) -> pd.Series:
+        """Python values of the real column's type, where it held such."""
+        if self.dtype != 'object' or self.cells not in _OBJECT_TYPES:
+            return cells
+        convert: Any = _OBJECT_TYPES[self.cells]
+        return pd.Series([None if pd.isna(cell) else convert(cell) for cell in cells], dtype=object)

@@ -1,0 +1,135 @@
+"""Columns that are made up instead of learned: keys, other identifiers and personal data.
+
+A generator keeps no real value. Given a row number and a seed, it gives the same cells on any machine.
+"""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from rdt import transformers
+from sdv._utils import _get_transformer_init_kwargs
+from sdv.data_processing.data_processor import DataProcessor
+
+from sdv_prro.errors import InputError
+from sdv_prro.state import saved_as
+from sdv_prro.table.values import holds_numbers
+
+# The stand-in column that an RDT generator is fitted on has at most this many rows.
+STAND_IN_ROWS = 10_000
+
+
+@saved_as('serial')
+@dataclass
+class Serial:
+    """Serial numbers, as text if there is a `prefix`."""
+
+    prefix: str | None
+    start: int
+    # How many values the rows share; None if each row has its own.
+    distinct: int | None
+    missing_share: float
+
+    def cells(self, first_row: int, rows: int, rng: np.random.Generator, is_shard: bool) -> pd.Series:
+        """The cells of some consecutive rows."""
+        offsets = (
+            first_row + np.arange(rows) if self.distinct is None else rng.integers(self.distinct, size=rows)
+        )
+        serials = pd.Series(self.start + offsets)
+        if self.prefix is not None:
+            serials = pd.Series([f'{self.prefix}{number:06}' for number in serials.tolist()], dtype=object)
+        return serials.mask(rng.random(rows) < self.missing_share) if self.missing_share else serials
+
+
+@saved_as('rdt_generator')
+@dataclass
+class Delegated:
+    """One of RDT's generators, rebuilt from its class name and arguments."""
+
+    column: str
+    class_name: str
+    arguments: dict[str, Any]
+    # How often each real value occurs, and how many cells are missing, in a bounded sample.
+    repeats: np.ndarray
+    missing: int
+    # The transformer that has made all rows so far, since Faker remembers its unique values.
+    _live: Any = field(default=None, init=False, repr=False)
+
+    def cells(self, first_row: int, rows: int, rng: np.random.Generator, is_shard: bool) -> pd.Series:
+        """The cells of some consecutive rows."""
+        seed, is_unique = int(rng.integers(2**31)), self.arguments.get('cardinality_rule') == 'unique'
+        is_faker = self.class_name == 'AnonymizedFaker'
+        continues = is_unique and is_faker and not is_shard and first_row > 0
+        transformer = self._live if continues and self._live else self._fitted(seed)
+        if self.class_name == 'IndexGenerator':
+            transformer.starting_value += first_row
+        elif self.class_name == 'RegexGenerator' and is_unique and first_row:
+            _skip(transformer, first_row)
+        cells = transformer.reverse_transform(pd.DataFrame(index=range(rows)))[self.column]
+        if is_unique and is_faker and first_row and transformer is not self._live:
+            # Rows made elsewhere may hold the same values, so the row number keeps these apart.
+            return pd.Series([f'{first_row + row}-{cell}' for row, cell in enumerate(cells)])
+        self._live = self._live if is_shard else transformer
+        return cells
+
+    def _fitted(self, seed: int) -> Any:
+        """RDT seeds a generator from the cells that it is fitted on."""
+        stand_in = [f'{seed}-{value}' for value in np.repeat(np.arange(len(self.repeats)), self.repeats)]
+        transformer = getattr(transformers, self.class_name)(**self.arguments)
+        state = np.random.get_state()
+        transformer.fit(pd.DataFrame({self.column: stand_in + [None] * self.missing}), self.column)
+        np.random.set_state(state)
+        return transformer
+
+
+Generator = Serial | Delegated
+
+
+def _skip(regex: Any, rows: int) -> None:
+    """Move a `RegexGenerator` past the values of earlier rows."""
+    if rows < regex.generator_size:
+        regex.generator, regex.generated = itertools.islice(regex.generator, rows, None), rows
+    else:
+        regex.reverse_transform(pd.DataFrame(index=range(rows)))
+
+
+def default_transformer(spec: Mapping[str, Any], is_key: bool, locales: list[str]) -> Any:
+    """The RDT generator that SDV would give a column; None where serial numbers do."""
+    if spec.get('regex_format'):
+        return transformers.RegexGenerator(spec['regex_format'], 'unique' if is_key else 'scale', 'scrambled')
+    if spec['sdtype'] in ('id', 'unknown'):
+        return None
+    return DataProcessor.create_anonymized_transformer(
+        spec['sdtype'], spec, 'unique' if is_key else None, locales
+    )
+
+
+def fit_generator(cells: pd.Series, transformer: Any, prefix: str) -> Generator:
+    """A generator of columns shaped like this one."""
+    if transformer is not None:
+        if getattr(transformers, type(transformer).__name__, None) is not type(transformer):
+            raise InputError(
+                f"Column {cells.name!r}: only RDT's own generators can be used, not {transformer!r}."
+            )
+        sample = cells.head(STAND_IN_ROWS)
+        counts = sample.value_counts().to_numpy(np.int64)
+        arguments = _get_transformer_init_kwargs(transformer)
+        return Delegated(
+            str(cells.name),
+            type(transformer).__name__,
+            arguments,
+            counts[counts > 0],
+            int(sample.isna().sum()),
+        )
+    present = cells.dropna()
+    distinct = present.nunique()
+    shared = None if distinct > 0.5 * len(present) else max(distinct, 1)
+    missing_share = 1 - len(present) / len(cells)
+    if not len(present) or not holds_numbers(present):
+        return Serial(prefix, 0, shared, missing_share)
+    # Starting past the real numbers keeps them all out. Only their count of digits shows.
+    start = 10 ** len(str(int(max(present.astype(object).max(), 0))))
+    return Serial(None, start if start < 2**53 else 0, shared, missing_share)

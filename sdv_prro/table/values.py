@@ -1,0 +1,214 @@
+"""A table as float arrays: the one form that rules, tokenizers and models all read."""
+
+import datetime
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from sdv_prro.errors import InputError, RuleError
+
+DAY = 86_400e6
+
+
+@dataclass
+class Values:
+    """Columns as float64, NaN where missing.
+
+    A number is itself, a date is its microseconds since 1970 on its own wall clock, and a category is
+    its position in `categories`.
+    """
+
+    raw: dict[str, np.ndarray]
+    categories: dict[str, pd.Index] = field(default_factory=dict)
+    # The date columns, each with the format of its text.
+    dates: dict[str, str | None] = field(default_factory=dict)
+    # The time zones of the date columns that were read from a table and have one.
+    zones: dict[str, datetime.tzinfo] = field(default_factory=dict)
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame, columns: Mapping[str, Mapping[str, Any]]) -> 'Values':
+        """Read those of the metadata's `columns` that the frame has."""
+        values = cls({})
+        for label, cells in frame.items():
+            if (name := str(label)) not in columns:
+                continue
+            sdtype = columns[name]['sdtype']
+            if sdtype == 'datetime':
+                values.dates[name] = columns[name].get('datetime_format')
+                dates = parse_dates(cells, values.dates[name])
+                values.raw[name] = date_numbers(dates)
+                values.zones |= {name: dates.dt.tz} if dates.dt.tz else {}
+            elif sdtype == 'numerical' or (sdtype == 'ordinal' and holds_numbers(cells)):
+                values.raw[name] = numbers(cells)
+            else:
+                values.raw[name], values.categories[name] = category_codes(cells)
+        return values
+
+    def __len__(self) -> int:
+        return len(next(iter(self.raw.values()), ()))
+
+    def __getitem__(self, name: str) -> np.ndarray | pd.Categorical:
+        if name not in self.categories:
+            return self.raw[name]
+        return pd.Categorical.from_codes(codes(self.raw[name]), self.categories[name])
+
+    def take(self, rows: np.ndarray | slice) -> 'Values':
+        """The given rows."""
+        return self.with_raw({name: column[rows] for name, column in self.raw.items()})
+
+    def with_raw(self, raw: dict[str, np.ndarray]) -> 'Values':
+        """Other arrays with the same meaning."""
+        return Values(raw, self.categories, self.dates, self.zones)
+
+    def append(self, others: Iterable['Values']) -> 'Values':
+        """These rows and then those of `others`, which have the same columns and categories."""
+        parts = [self, *others]
+        return self.with_raw({name: np.concatenate([part.raw[name] for part in parts]) for name in self.raw})
+
+    def complete(self, names: Iterable[str]) -> np.ndarray:
+        """The rows in which none of these columns is missing."""
+        return ~np.logical_or.reduce([np.isnan(self.raw[name]) for name in names])
+
+    def check_one_clock(self, names: Iterable[str]) -> None:
+        """Dates are wall-clock times, so those of different zones cannot be compared."""
+        zones = {str(self.zones[name]): name for name in names if name in self.zones}
+        if len(zones) > 1:
+            listed = ' and '.join(f'{name!r} ({zone})' for zone, name in zones.items())
+            raise RuleError(f'A rule ties {listed} together. Convert them to one time zone first.')
+
+    def numeric(self, name: str) -> np.ndarray:
+        """A column as quantities, also where it is a category whose values are numbers or dates."""
+        if name not in self.categories:
+            return self.raw[name]
+        labels = pd.Series(self.categories[name], name=name).infer_objects()
+        quantities = date_numbers(labels) if labels.dtype.kind == 'M' else numbers(labels)
+        return np.append(quantities, np.nan)[codes(self.raw[name])]
+
+    def encode(self, name: str, literals: Iterable[Any]) -> np.ndarray:
+        """What a user's spellings are in `raw[name]`. A category that the column lacks becomes -1."""
+        literals = list(literals)
+        if name in self.categories:
+            positions = {label: position for position, label in enumerate(self.categories[name])}
+            if isinstance(next(iter(positions), None), datetime.date):
+                positions |= {label.isoformat(): position for label, position in positions.items()}
+            return np.array([np.nan if pd.isna(x) else positions.get(x, -1) for x in literals], float)
+        if name in self.dates:
+            return np.array(
+                [_date_literal(name, x, self.dates[name], self.zones.get(name)) for x in literals]
+            )
+        return numbers(pd.Series(literals, dtype=object, name=name))
+
+    def decode(self, name: str, raw: np.ndarray) -> list[Any]:
+        """The inverse of `encode`, as Python values, with None for missing."""
+        if name in self.categories:
+            labels = [*self.categories[name], None]
+            return [labels[code] for code in codes(raw)]
+        if name in self.dates:
+            return [None if pd.isna(date) else date.isoformat() for date in dates_from_numbers(raw)]
+        return [None if np.isnan(number) else number for number in raw.tolist()]
+
+
+def codes(raw: np.ndarray) -> np.ndarray:
+    """Category positions as integers, with -1 for missing, so that they index a table's last entry."""
+    return np.fmax(raw, -1).astype(np.intp)
+
+
+def category_codes(cells: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """Each cell's position among the values present, and those values."""
+    positions, labels = pd.factorize(cells)
+    plain = [label.item() if isinstance(label, np.generic) else label for label in labels]
+    return np.where(positions < 0, np.nan, positions), label_index(plain)
+
+
+def label_index(labels: list[Any]) -> pd.Index:
+    """An index that keeps each label as the Python value that it is."""
+    return pd.Index(labels, dtype=object, tupleize_cols=False)
+
+
+def holds_numbers(cells: pd.Series) -> bool:
+    """Whether every cell that is present is a number, and not a boolean."""
+    present = cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else cells
+    return pd.api.types.infer_dtype(present, skipna=True) in ('integer', 'floating', 'mixed-integer-float')
+
+
+def numbers(cells: pd.Series) -> np.ndarray:
+    """A column of numbers, however it is stored."""
+    try:
+        quantities = cells.astype(object) if cells.dtype.kind == 'O' else cells
+        plain = pd.to_numeric(quantities).to_numpy(dtype=float, na_value=np.nan)
+    except (ValueError, TypeError) as error:
+        raise InputError(f'Column {cells.name!r} takes numbers: {error}') from error
+    if cells.dtype.kind == 'f' and getattr(cells.dtype, 'subtype', cells.dtype).itemsize == 4:
+        # Go by the digits that the user sees: widened directly, 0.1 would become 0.10000000149.
+        return pa.array(plain.astype(np.float32)).cast(pa.string()).cast(pa.float64()).to_numpy().copy()
+    return plain
+
+
+def parse_dates(cells: pd.Series, text_format: str | None) -> pd.Series:
+    """A column of dates, however it is stored, in a NumPy-backed dtype."""
+    if isinstance(cells.dtype, pd.ArrowDtype):
+        plain = pa.array(cells).to_pandas(date_as_object=False)
+        cells = pd.Series(plain.array, index=cells.index, name=cells.name)
+    if cells.dtype.kind == 'M':
+        return cells
+    if text_format and holds_numbers(cells):
+        cells = cells.astype('Int64').astype('string')
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter('ignore', FutureWarning)
+            try:
+                dates = pd.to_datetime(cells.astype(object), format=text_format)
+            except pd.errors.OutOfBoundsDatetime:
+                dates = _far_dates(cells.astype(object), text_format)
+        # Offsets that differ from cell to cell fit no dtype but UTC.
+        return dates if dates.dtype.kind == 'M' else pd.to_datetime(dates, utc=True)
+    except (ValueError, TypeError) as error:
+        raise InputError(f'Column {cells.name!r} takes dates: {str(error).splitlines()[0]}') from error
+
+
+def _far_dates(cells: pd.Series, text_format: str | None) -> pd.Series:
+    """Read dates such as 9999-12-31, which pandas' parser cannot hold in nanoseconds."""
+    distinct = {
+        cell: datetime.datetime.strptime(cell, text_format) if text_format and isinstance(cell, str) else cell
+        for cell in cells.dropna().unique()
+    }
+    return cells.map(pd.Series(distinct, dtype='datetime64[us]'))
+
+
+def date_numbers(dates: pd.Series) -> np.ndarray:
+    """Microseconds since 1970 on the column's wall clock, so that midnights stay whole days."""
+    stamps = dates.dt.tz_localize(None).to_numpy().astype('datetime64[us]')
+    return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64))
+
+
+def dates_from_numbers(raw: np.ndarray) -> pd.DatetimeIndex:
+    """The inverse of `date_numbers`, without a zone."""
+    missing = np.isnan(raw)
+    stamps = np.where(missing, 0, raw).astype(np.int64).view('datetime64[us]')
+    stamps[missing] = np.datetime64('NaT')
+    return pd.DatetimeIndex(stamps)
+
+
+def _date_literal(name: str, literal: Any, text_format: str | None, zone: datetime.tzinfo | None) -> float:
+    """A date in the column's own format or in ISO 8601. Other spellings could be read two ways."""
+    if pd.isna(literal):
+        return np.nan
+    if not isinstance(literal, datetime.date | np.datetime64):
+        readings = (
+            pd.to_datetime(str(literal), format=f, errors='coerce') for f in (text_format, 'ISO8601') if f
+        )
+        date = next((reading for reading in readings if not pd.isna(reading)), None)
+        if date is None:
+            raise InputError(f"Column {name!r} takes dates such as '2024-12-31', not {literal!r}.")
+        literal = date
+    stamp = pd.Timestamp(literal)
+    if zone and stamp.tz and (local := stamp.tz_convert(zone)).utcoffset() != stamp.utcoffset():
+        raise InputError(
+            f'Column {name!r} keeps the time of {zone}, so write {stamp} as {local.isoformat()!r}.'
+        )
+    return float(date_numbers(pd.Series([stamp]))[0])

@@ -1,0 +1,1 @@
+"""All that serves the target: pruning, column order, the label model, class shares and utility mode."""

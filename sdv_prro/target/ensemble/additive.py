@@ -1,0 +1,109 @@
+"""A spline regression: one smooth curve for each number, and one term for each category."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize, sparse
+
+from sdv_prro.backbones.basis import smooth_basis, stands_alone
+from sdv_prro.codecs.field import Field
+from sdv_prro.state import saved_as
+from sdv_prro.target.ensemble.problem import Problem
+
+WAVES = 6
+WAVE_DECAY = 1.5
+# The prior spreads of a coefficient that the folds choose between.
+SPREADS = (0.1, 0.3, 1.0)
+MOST_ITERATIONS = 50
+
+
+@saved_as('additive')
+@dataclass
+class Additive:
+    """For each feature, `[tokens, outputs]` of what its tokens add to the score."""
+
+    tables: list[np.ndarray]
+
+    def scores(self, positions: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+        """The sum over the features."""
+        columns = zip(self.tables, positions.T)
+        return np.sum([table.take(column.astype(np.intp), axis=0) for table, column in columns], axis=0)
+
+
+def fit_additive(problem: Problem, rng: np.random.Generator) -> tuple[Additive, np.ndarray]:
+    """The model and its out-of-fold scores."""
+    tokens = problem.positions.astype(np.intp)
+    starts = np.cumsum([0, *(len(field.labels) for field in problem.fields)])
+    pointers = np.arange(0, tokens.size + 1, tokens.shape[1])
+    cells = sparse.csr_array(
+        (np.ones(tokens.size, np.float32), (tokens + starts[:-1]).ravel(), pointers),
+        (len(tokens), starts[-1]),
+    )
+    shares = np.split(cells.sum(axis=0) / len(tokens), starts[1:-1])
+    basis = sparse.block_diag([_terms(*pair) for pair in zip(problem.fields, shares)], 'csr', np.float32)
+
+    spreads = np.repeat(SPREADS, len(problem.folds))
+    in_folds = np.column_stack([problem.fitted_in(fold) for fold in problem.folds] * len(SPREADS))
+    scores = (cells @ _solve(problem, cells, basis, in_folds, spreads)).reshape(
+        len(tokens), len(SPREADS), len(problem.folds), -1
+    )
+    candidates = np.concatenate([scores[rows, :, fold] for fold, rows in enumerate(problem.folds)])
+    best = np.argmin([problem.held_out_loss(candidates[:, spread]) for spread in range(len(SPREADS))])
+    table = _solve(problem, cells, basis, np.ones((len(tokens), 1)), np.array([SPREADS[best]]))
+    return Additive(np.split(table, starts[1:-1])), candidates[:, best]
+
+
+def _terms(field: Field, shares: np.ndarray) -> sparse.coo_array:
+    """[tokens, terms]: waves over the rank, the value itself, and an indicator where a token needs one."""
+    smooth = smooth_basis(field, WAVES, WAVE_DECAY)
+    if field.edges is not None and field.ordered > 1:
+        middles, weights = field.edges[:-1] / 2 + field.edges[1:] / 2, shares[: field.ordered] + 1e-9
+        centred = middles - np.average(middles, weights=weights)
+        spread = np.sqrt(np.average(centred**2, weights=weights)) or 1
+        smooth = np.column_stack(
+            [smooth, np.pad((centred / spread).clip(-4, 4), (0, len(shares) - len(middles)))]
+        )
+    smooth = 0.7 * (smooth - shares @ smooth)[:, smooth.any(axis=0)]
+    alone = np.flatnonzero(stands_alone(field, shares))
+    tokens, terms = np.nonzero(smooth)
+    heights = np.append(smooth[tokens, terms], np.full(len(alone), 0.7 if field.ordered > 2 else 1.4))
+    places = np.append(tokens, alone), np.append(terms, smooth.shape[1] + np.arange(len(alone)))
+    return sparse.coo_array((heights, places), (len(shares), smooth.shape[1] + len(alone)))
+
+
+def _solve(
+    problem: Problem, cells: sparse.csr_array, basis: sparse.csr_array, rows: np.ndarray, spreads: np.ndarray
+) -> np.ndarray:
+    """Fit one ridge model for each column of `rows` in a single search: `[tokens, models * outputs]`."""
+    outputs = problem.outcomes.shape[1]
+    outcomes = np.tile(problem.outcomes, len(spreads))
+    weights = np.repeat(rows * problem.weights[:, None], outputs, axis=1).astype(np.float32)
+    baseline = np.tile(problem.baseline(), len(spreads)).astype(np.float32)
+    mean = problem.means(baseline)
+    # The last term is a free intercept, spread over the features.
+    basis = sparse.hstack([basis, np.full((basis.shape[0], 1), 1 / len(problem.fields), np.float32)], 'csr')
+    penalty = np.tile(np.repeat(spreads**-2.0, outputs), (basis.shape[1], 1))
+    penalty[-1] = 1e-2
+    # Scaling each coefficient by its curvature lets all the models converge together.
+    cells_t, basis_t = cells.T, basis.T
+    curvature = basis_t.power(2) @ (cells_t @ weights) * (mean * (1 - mean) if problem.has_classes else 1)
+    curvature[-1] *= len(problem.fields)
+    scale = (curvature + penalty) ** -0.5
+
+    def table(flat: np.ndarray) -> np.ndarray:
+        return basis @ (flat.reshape(scale.shape) * scale).astype(np.float32) + baseline / len(problem.fields)
+
+    def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        coefficients, scores = flat.reshape(scale.shape) * scale, cells @ table(flat)
+        loss = (weights * problem.losses(scores, outcomes)).sum(dtype=float) + (
+            penalty * coefficients**2
+        ).sum() / 2
+        gradient = (
+            basis_t @ (cells_t @ (weights * (problem.means(scores) - outcomes))) + penalty * coefficients
+        )
+        return loss, (gradient * scale).ravel()
+
+    options = {'maxiter': MOST_ITERATIONS, 'ftol': 3e-5, 'maxcor': 6}
+    return table(
+        optimize.minimize(objective, np.zeros(scale.size), jac=True, method='L-BFGS-B', options=options).x
+    )
