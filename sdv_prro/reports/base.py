@@ -1,4 +1,4 @@
-"""What the two reports share: SDMetrics' report interface over finished tables of figures."""
+"""What the two reports share: SDMetrics' report interface over results computed once."""
 
 import os
 import time
@@ -22,7 +22,7 @@ from sdv_prro.reports.verdict import Finding
 
 @dataclass
 class Contents:
-    """Everything that a generated report knows. It holds figures, and no row of any table."""
+    """Everything that a generated report knows. It holds statistics, and no row of any table."""
 
     # What was compared, such as the target and the numbers of rows.
     info: dict[str, Any] = field(default_factory=dict)
@@ -85,9 +85,8 @@ class Report(BaseReport):
         self._contents, self.is_generated = contents, True
         self._overall_score = float(pd.Series(contents.scores).mean())
         fixed = {key: self.report_info[key] for key in ('report_type', 'sdmetrics_version')}
-        self.report_info: dict[str, Any] = (
-            fixed | contents.info | {'generation_time': time.monotonic() - start}
-        )
+        timing = {'generation_time': time.monotonic() - start}
+        self.report_info: dict[str, Any] = fixed | contents.info | timing
         if verbose:
             print(*(f'{name} Score: {score:.2%}' for name, score in contents.scores.items()), sep='\n')
             print(f'Overall Score (Average): {self._overall_score:.2%}')

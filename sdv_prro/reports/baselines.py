@@ -66,26 +66,26 @@ def strong_prediction(seed: int, data: Matrices, class_count: int) -> Prediction
     folds[np.argsort(data.answers, kind='stable')] = np.arange(len(folds)) % FOLDS
     members = _members(len(folds), bool(class_count), seed)
     validation = np.array([fit_predict(member, data, class_count).scores for member in members])
-    unseen = np.zeros((len(members), len(folds), *validation.shape[2:]))
+    out_of_fold = np.zeros((len(members), len(folds), *validation.shape[2:]))
     for fold in np.unique(folds):
         held = folds == fold
         part = Matrices(data.train[~held], data.answers[~held], data.train[held], data.fields)
-        unseen[:, held] = [fit_predict(member, part, class_count).scores for member in members]
+        out_of_fold[:, held] = [fit_predict(member, part, class_count).scores for member in members]
 
     # Squared error: for classes it is the Brier score, which one confident mistake cannot dominate.
     truth = np.eye(class_count)[data.answers] if class_count else data.answers
     grid = itertools.product(range(BLEND_STEPS + 1), repeat=len(members))
     blends = [np.divide(steps, BLEND_STEPS) for steps in grid if sum(steps) == BLEND_STEPS]
-    weights = min(blends, key=lambda blend: np.square(np.tensordot(blend, unseen, 1) - truth).sum())
-    unseen, scores = np.tensordot(weights, unseen, 1), np.tensordot(weights, validation, 1)
-    return Prediction(scores, _tuned_choices(unseen, data.answers, scores) if class_count else scores)
+    weights = min(blends, key=lambda blend: np.square(np.tensordot(blend, out_of_fold, 1) - truth).sum())
+    out_of_fold, scores = np.tensordot(weights, out_of_fold, 1), np.tensordot(weights, validation, 1)
+    return Prediction(scores, _tuned_choices(out_of_fold, data.answers, scores) if class_count else scores)
 
 
 def _members(rows: int, is_classifier: bool, seed: int) -> list[Any]:
     import xgboost
 
     boosting = {
-        # Fewer rows bear less fitting.
+        # Fewer trees on a small table, which overfits sooner.
         'n_estimators': int(np.clip(rows**0.5, 40, 150)),
         'max_depth': 3 if rows < 2000 else 5,
         'learning_rate': 0.1,
@@ -110,14 +110,14 @@ def _members(rows: int, is_classifier: bool, seed: int) -> list[Any]:
     ]
 
 
-def _tuned_choices(unseen: np.ndarray, answers: np.ndarray, scores: np.ndarray) -> np.ndarray:
-    """Two classes get the best threshold. More get the best degree of favour for the rare ones."""
+def _tuned_choices(out_of_fold: np.ndarray, answers: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Classes chosen to maximise F1: by a threshold if there are two, else by weighting up rare ones."""
     if scores.shape[1] == 2:
-        precision, recall, thresholds = precision_recall_curve(answers, unseen[:, 1])
+        precision, recall, thresholds = precision_recall_curve(answers, out_of_fold[:, 1])
         best = np.argmax((precision * recall / (precision + recall).clip(1e-12))[:-1])
         # Halfway to the next lower score, which matters where the classes lie far apart.
         return (scores[:, 1] >= thresholds[max(best - 1, 0) : best + 1].mean()).astype(int)
     counts = np.bincount(answers, minlength=scores.shape[1]).clip(1)
-    favours = [counts**-power for power in np.linspace(0, 1, 11)]
-    best_favour = max(favours, key=lambda x: f1_score(answers, (unseen * x).argmax(axis=1), average='macro'))
-    return (scores * best_favour).argmax(axis=1)
+    class_weights = [counts**-power for power in np.linspace(0, 1, 11)]
+    f1 = [f1_score(answers, (out_of_fold * x).argmax(axis=1), average='macro') for x in class_weights]
+    return (scores * class_weights[np.argmax(f1)]).argmax(axis=1)

@@ -10,7 +10,7 @@ import pandas as pd
 from sdv_prro.reports.groups import Cut, Groups, group_cells
 from sdv_prro.reports.schema import label_text
 from sdv_prro.rules.combinations import Combinations
-from sdv_prro.rules.predicates import ORDERINGS, Test, parse_predicates
+from sdv_prro.rules.predicates import ORDERINGS, Test, rows_meeting
 from sdv_prro.rules.rule import Logic, Rule
 from sdv_prro.rules.split_date import OnDates, as_written
 from sdv_prro.table.values import Values, codes
@@ -45,12 +45,11 @@ def view_rule(
     rule: Rule, constraint: Mapping[str, Any], values: Values, real_rows: int, public: list[str]
 ) -> RuleView:
     """`values` holds the real rows first. Only values of the `public` columns may be shown."""
-    discreet = _tells_too_much(rule, values.take(slice(real_rows)), public)
-    title = (
-        f'A rule on {", ".join(rule.columns)} that names a rare or private value' if discreet else str(rule)
-    )
+    is_private = _names_private_value(rule, values.take(slice(real_rows)), public)
+    names = ', '.join(rule.columns)
+    title = f'A rule on {names} that names a rare or private value' if is_private else str(rule)
     is_pair = len(rule.columns) == 2 and set(rule.columns) <= set(public)
-    if isinstance(rule, Logic | Combinations) and is_pair and not (discreet and _tests(rule)):
+    if isinstance(rule, Logic | Combinations) and is_pair and not (is_private and _tests(rule)):
         return RuleView(title, _by_values(rule, values, real_rows))
     if isinstance(rule, Logic) and constraint['class_name'] == 'IfThen':
         return RuleView(title, _by_truth(constraint['parameters'], values, real_rows))
@@ -63,7 +62,7 @@ def _tests(rule: Rule) -> list[Test]:
     return [test for test in rule.predicates if isinstance(test, Test)] if isinstance(rule, Logic) else []
 
 
-def _tells_too_much(rule: Rule, real: Values, public: list[str]) -> bool:
+def _names_private_value(rule: Rule, real: Values, public: list[str]) -> bool:
     for date in rule.dates if isinstance(rule, OnDates) else ():
         real, public = date.joined(real), [*public, date.name]
     for test in _tests(rule):
@@ -72,8 +71,8 @@ def _tells_too_much(rule: Rule, real: Values, public: list[str]) -> bool:
             return True
         cells = pd.Series(real.raw[test.column])
         lone = cells.drop_duplicates(keep=False)
-        if test.column not in real.categories:
-            lone = lone[lone.isin([cells.min(), cells.max()])] if test.operator in ORDERINGS else lone
+        if test.column not in real.categories and test.operator in ORDERINGS:
+            lone = lone[lone.isin([cells.min(), cells.max()])]
         if np.isin(real.encode(test.column, literals), lone).any():
             return True
     return False
@@ -96,14 +95,12 @@ def _by_values(rule: Rule, values: Values, real_rows: int) -> Contingency:
 
 def _by_truth(parameters: Mapping[str, Any], values: Values, real_rows: int) -> Contingency:
     """Two by two: whether a row meets the `when`, and whether it meets the `then`."""
-    axes = []
-    for part in ('when', 'then'):
-        met = np.ones(len(values), bool)
-        for predicate in parse_predicates(parameters[part], part):
-            met &= predicate.truth(values)
-        axes.append(Groups(['met', 'not met'], (~met).astype(int)))
+    when, then = (
+        Groups(['met', 'not met'], np.where(rows_meeting(parameters[part], part, values), 0, 1))
+        for part in ('when', 'then')
+    )
     forbidden = np.array([[False, True], [parameters.get('both_ways', False), False]])
-    return _counted('when', 'then', axes[0], axes[1], real_rows, forbidden)
+    return _counted('when', 'then', when, then, real_rows, forbidden)
 
 
 def _grouped(rule: Rule, name: str, values: Values, real_rows: int) -> Groups:
@@ -126,12 +123,10 @@ def _grouped(rule: Rule, name: str, values: Values, real_rows: int) -> Groups:
 
 def _probes(cells: np.ndarray, groups: Groups) -> pd.DataFrame:
     """Up to `PROBES` distinct values of each group, its lowest and highest among them."""
-    distinct = (
-        pd.DataFrame({'group': groups.positions, 'value': cells}).drop_duplicates().sort_values('value')
-    )
+    distinct = pd.DataFrame({'group': groups.positions, 'value': cells}).drop_duplicates()
     return pd.concat(
         part.iloc[np.unique(np.linspace(0, len(part) - 1, PROBES).astype(int))]
-        for _, part in distinct.groupby('group')
+        for _, part in distinct.sort_values('value').groupby('group')
     )
 
 

@@ -19,8 +19,8 @@ def column_scores(tables: Tables) -> pd.DataFrame:
         synthetic = tables.synthetic[name]
         metric = TVComplement if is_category(real) else KSComplement
         # Those metrics leave missing cells out, and refuse a column that has nothing else.
-        empty = {real.isna().all(), synthetic.isna().all()}
-        score = metric.compute(real, synthetic) if empty == {False} else float(empty == {True})
+        is_empty = [real.isna().all(), synthetic.isna().all()]
+        score = float(all(is_empty)) if any(is_empty) else metric.compute(real, synthetic)
         rows.append((name, metric.__name__, score, real.isna().mean(), synthetic.isna().mean()))
     return pd.DataFrame(rows, columns=['Column', 'Metric', 'Score', 'Real Missing', 'Synthetic Missing'])
 

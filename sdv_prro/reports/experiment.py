@@ -62,7 +62,7 @@ class Experiment:
         if settings.baselines and not self.task.classes:
             raise InputError(f'The baselines balance classes, but {tables.target!r} is numerical.')
         self.models = choose_models(settings.models, bool(self.task.classes), settings.random_state)
-        # For each table that `max_rows` cut, the labelled rows that it had.
+        # For each table that was sampled down to `max_rows`, how many labelled rows it had.
         self.thinned: dict[str, int] = {}
         self.real = self._labelled(tables.real, 'real')
         self.synthetic = self._labelled(tables.synthetic, 'synthetic')
@@ -83,7 +83,7 @@ class Experiment:
         return results
 
     def _jobs(self, trainings: Sequence[str]) -> Iterator[Job]:
-        """Only what the real rows alone decide is cached. The longest job comes first."""
+        """The jobs, the longest first. Only those that see no synthetic row are cached."""
         seed, cache = self.settings.random_state, self.settings.cache_folder
         real = matrices(self.task, self.real, self.validation)
         if STRONG in trainings:

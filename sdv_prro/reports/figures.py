@@ -30,9 +30,8 @@ def figure(name: str, details: pd.DataFrame) -> Any:
         label, bars = _BARS[name]
         if name == 'Value Shares':
             details[label] = details['Column'] + ': ' + details[label]
-        chart = px.bar(
-            details, x=label, y=bars, barmode='group', labels={'variable': '', 'value': ''}, **style
-        )
+        no_titles = {'variable': '', 'value': ''}
+        chart = px.bar(details, x=label, y=bars, barmode='group', labels=no_titles, **style)
         return chart.update_xaxes(type='category').update_yaxes(tickformat='.1%')
     chart = px.scatter(
         details,
@@ -86,6 +85,5 @@ def heatmaps(views: list[RuleView]) -> Any:
             chart.update_xaxes(title=escape(table.column_name), type='category', **place)
             chart.update_yaxes(type='category', autorange='reversed', **place)
         chart.update_yaxes(title=escape(table.row_name), row=row, col=1)
-    return chart.update_annotations(font_size=11).update_layout(
-        height=550 * len(tables), template='plotly_white'
-    )
+    chart.update_annotations(font_size=11)
+    return chart.update_layout(height=550 * len(tables), template='plotly_white')

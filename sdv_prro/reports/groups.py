@@ -61,7 +61,7 @@ def _round_cuts(real: pd.Series, most: int, is_date: bool) -> list[Cut]:
     """Evenly spaced round numbers or dates within the bulk of the real values."""
     margin = max(FEWEST_ROWS - 1, len(real) // 100)
     inner = np.sort(real)[margin:-margin]
-    # Finer ranges, or ranges around fewer rows, would tell a single row's value.
+    # Finer ranges, or ranges around fewer rows, would reveal a single row's value.
     most = min(most, len(inner) // FEWEST_ROWS)
     if not most:
         return []
@@ -71,15 +71,15 @@ def _round_cuts(real: pd.Series, most: int, is_date: bool) -> list[Cut]:
     if is_date:
         first, last = dates_from_numbers(np.array([low, high]))
         for period in _PERIODS:
-            dates = pd.date_range(
-                first.floor('D' if period[-1] in 'DNS' else period), None, most, period, unit='us'
-            )
+            start = first.floor('D' if period[-1] in 'DNS' else period)
+            dates = pd.date_range(start, periods=most, freq=period, unit='us')
             if dates[-1] >= last:
                 break
         return [Cut(value) for value in date_numbers(dates.to_series()) if low < value <= high]
-    least = max((high - low) / most, float((inner % 1 == 0).all()))
-    exponent = int(np.floor(np.log10(least)))
-    digit = next(digit for digit in (1, 2, 5, 10) if digit * 10.0**exponent >= least)
+    is_whole = (inner % 1 == 0).all()
+    least_step = max((high - low) / most, 1 if is_whole else 0)
+    exponent = int(np.floor(np.log10(least_step)))
+    digit = next(digit for digit in (1, 2, 5, 10) if digit * 10.0**exponent >= least_step)
     step = digit * 10.0**exponent
     return [Cut(float(f'{n * digit}e{exponent}')) for n in range(int(low // step) + 1, int(high // step) + 1)]
 
@@ -93,8 +93,9 @@ def _ranges(numbers: np.ndarray, cuts: list[Cut], is_date: bool) -> Groups:
         texts = [f'{float(cut.value):,}'.removesuffix('.0') for cut in cuts]
     labels = [f'{"≤" if cuts[0].closed else "<"} {texts[0]}']
     for low, high, start, end in zip(cuts, cuts[1:], texts, texts[1:]):
-        span = f'{">" * low.closed}{start} to {"<" * (not high.closed)}{end}'
-        labels.append(start if low.value == high.value else span)
+        lower = f'>{start}' if low.closed else start
+        upper = end if high.closed else f'<{end}'
+        labels.append(start if low.value == high.value else f'{lower} to {upper}')
     labels.append(f'{">" if cuts[-1].closed else "≥"} {texts[-1]}')
     edges = [np.nextafter(cut.value, np.inf) if cut.closed else cut.value for cut in cuts]
     return Groups(labels, np.searchsorted(edges, numbers, side='right'))

@@ -16,7 +16,8 @@ class Scorer:
     def __init__(self, answers: np.ndarray, class_count: int, resamples: int, seed: int) -> None:
         self.answers = answers
         # A binary target is judged by its class of interest; more classes count equally.
-        self.judged = [1] if class_count == 2 else list(np.unique(answers)) if class_count else []
+        classes = list(np.unique(answers)) if class_count else []
+        self.scored_classes = [1] if class_count == 2 else classes
         # [rows, 1 + resamples]: how often each row is drawn. The first column is the rows as they are.
         self.draws = np.ones((len(answers), 1 + resamples), np.uint8)
         rng = np.random.default_rng(seed)
@@ -28,7 +29,7 @@ class Scorer:
 
     def measure(self, prediction: Prediction) -> dict[str, np.ndarray]:
         """For each measure, its value followed by its value on each resample."""
-        measure = self._classification if self.judged else self._regression
+        measure = self._classification if self.scored_classes else self._regression
         step = max(BLOCK_CELLS // len(self.answers), 1)
         blocks = [
             measure(prediction, self.draws[:, start : start + step].astype(float))
@@ -37,29 +38,27 @@ class Scorer:
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
     def _classification(self, prediction: Prediction, weights: np.ndarray) -> dict[str, np.ndarray]:
+        scores, choices = prediction
         per_class = [
-            _one_class(
-                self.answers == label, prediction.choices == label, prediction.scores[:, label], weights
-            )
-            for label in self.judged
+            _one_class(self.answers == label, choices == label, scores[:, label], weights)
+            for label in self.scored_classes
         ]
         measures = {name: np.mean([one[name] for one in per_class], axis=0) for name in per_class[0]}
         epsilon = np.finfo(float).eps
-        likelihood = prediction.scores[np.arange(len(weights)), self.answers].clip(epsilon, 1 - epsilon)
+        likelihood = scores[np.arange(len(weights)), self.answers].clip(epsilon, 1 - epsilon)
         return measures | {'Log Loss': -np.log(likelihood) @ weights / len(weights)}
 
     def _regression(self, prediction: Prediction, weights: np.ndarray) -> dict[str, np.ndarray]:
         errors, centred = prediction.scores - self.answers, self.answers - self.answers.mean()
-        squared, absolute, mean, moment = (
-            [errors**2, abs(errors), centred, centred**2] @ weights / len(weights)
-        )
+        terms = [errors**2, abs(errors), centred, centred**2]
+        squared, absolute, mean, moment = terms @ weights / len(weights)
         return {'R2': 1 - _ratio(squared, moment - mean**2), 'RMSE': np.sqrt(squared), 'MAE': absolute}
 
 
 def _one_class(
     actual: np.ndarray, chosen: np.ndarray, scores: np.ndarray, weights: np.ndarray
 ) -> dict[str, np.ndarray]:
-    hits, claimed, positives = np.array([actual & chosen, chosen, actual], float) @ weights
+    true_positives, predicted, positives = np.array([actual & chosen, chosen, actual], float) @ weights
     # Both curves change only at the scores of positive rows, so rows are pooled at and between those.
     steps = np.unique(-scores[actual])
     pools = np.searchsorted(steps, -scores, 'left') + np.searchsorted(steps, -scores, 'right')
@@ -75,9 +74,9 @@ def _one_class(
     return {
         'AUC': 1 - misordered / (positives * (len(weights) - positives)),
         'Average Precision': (found * precisions).sum(axis=0) / positives,
-        'F1': 2 * hits / (claimed + positives),
-        'Precision': _ratio(hits, claimed),
-        'Recall': hits / positives,
+        'F1': 2 * true_positives / (predicted + positives),
+        'Precision': _ratio(true_positives, predicted),
+        'Recall': true_positives / positives,
     }
 
 

@@ -12,10 +12,10 @@ EMBEDDING = 8
 BATCH = 128
 LEARNING_RATE = 3e-3
 MAX_STEPS = 500
-# Checks of the held-out loss without a fall of `MIN_FALL` before training stops.
-PATIENCE, MIN_FALL = 3, 0.01
-# On separable classes the loss would go on falling by a share of next to nothing.
-SOLVED = 1e-3
+# Training stops after `PATIENCE` checks in which the held-out loss fell by less than this share.
+PATIENCE, MIN_IMPROVEMENT = 3, 0.01
+# Below this loss, a fall is no improvement: on separable classes it would never end.
+NEGLIGIBLE_LOSS = 1e-3
 MAX_HELD_OUT = 2000
 # Standardised outliers beyond this would swamp the products in DeepFM.
 CLIP = 8.0
@@ -103,7 +103,7 @@ class NeuralModel:
 
         optimizer = torch.optim.Adam(network.parameters(), lr=LEARNING_RATE, fused=True)
         check_every = int(np.clip(len(training) // BATCH, 5, 40))
-        best_loss, last_fall, best = np.inf, 0, network.state_dict()
+        best_loss, last_improved, best = np.inf, 0, network.state_dict()
         for step in range(1, MAX_STEPS + 1):
             optimizer.param_groups[0]['lr'] = LEARNING_RATE * (1 - step / MAX_STEPS)
             optimizer.zero_grad()
@@ -113,11 +113,11 @@ class NeuralModel:
                 continue
             with torch.no_grad():
                 current = loss(held_out).item()
-            if current < best_loss * (1 - MIN_FALL) and current > SOLVED:
-                last_fall = step
+            if current < best_loss * (1 - MIN_IMPROVEMENT) and current > NEGLIGIBLE_LOSS:
+                last_improved = step
             if current < best_loss:
                 best_loss = current
                 best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-            if step - last_fall >= PATIENCE * check_every:
+            if step - last_improved >= PATIENCE * check_every:
                 break
         network.load_state_dict(best)

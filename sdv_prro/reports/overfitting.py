@@ -23,14 +23,11 @@ def overfitting_details(real: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd
     known = row_hashes(real)
     copies, matches = (np.isin(row_hashes(rows), known).mean() for rows in (synthetic, holdout))
     closer, probes = _closer_share(real, synthetic, holdout)
+    expected = [matches, len(real) / (len(real) + len(holdout))]
     details = pd.DataFrame(
-        {
-            'Metric': [EXACT_COPIES, CLOSER],
-            'Synthetic': [copies, closer],
-            'Expected': [matches, len(real) / (len(real) + len(holdout))],
-        }
+        {'Metric': [EXACT_COPIES, CLOSER], 'Synthetic': [copies, closer], 'Expected': expected}
     )
-    # Chance acts on the synthetic rows and on which real rows were held out.
+    # The effective sample size: both the synthetic rows and the holdout rows are random samples.
     rows = np.round(1 / (1 / np.array([len(synthetic), probes]) + 1 / len(holdout))).clip(1)
     details['Noise Limit'] = binom.ppf(0.995, rows, details['Expected'].clip(1 / len(holdout))) / rows
     excess = (details['Synthetic'] - details['Expected']) / (1 - details['Expected'])
@@ -51,14 +48,14 @@ def closer_to_train(train: Any, synthetic: Any, holdout: Any, metadata: Any = No
 def training_overlap(real: pd.DataFrame, unseen: pd.DataFrame, role: str) -> float:
     """The share of supposedly unseen rows that are training rows. Too high a share is refused.
 
-    A fresh row has a twin among the training rows about as often as a training row has another.
+    A fresh row equals some training row about as often as one training row equals another.
     """
     known, hashes = pd.Series(row_hashes(real)), row_hashes(unseen)
-    twins, matches = known.duplicated(keep=False).sum(), np.isin(hashes, known).sum()
-    natural, rate = twins / len(real), matches / len(unseen)
-    by_chance = hypergeom.sf(matches - 1, len(real) + len(unseen), twins + matches, len(unseen))
+    duplicates, matches = known.duplicated(keep=False).sum(), np.isin(hashes, known).sum()
+    natural, rate = duplicates / len(real), matches / len(unseen)
+    by_chance = hypergeom.sf(matches - 1, len(real) + len(unseen), duplicates + matches, len(unseen))
     overlap = (rate - natural) / (1 - natural) if by_chance < 1e-5 else 0.0
-    # Where every row has twins the rates tell nothing, but equal counts of every row do.
+    # Where every row has duplicates the rates tell nothing, but equal counts of every row do.
     is_same = known.nunique() > 4 and np.array_equal(np.sort(known), np.sort(hashes))
     if is_same or overlap > MAX_OVERLAP:
         raise InputError(
@@ -69,9 +66,10 @@ def training_overlap(real: pd.DataFrame, unseen: pd.DataFrame, role: str) -> flo
 
 
 def _closer_share(real: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame) -> tuple[float, int]:
-    """By Gower distance, like SDMetrics' DCROverfittingProtection, which joins every pair of rows as frames.
+    """The share of synthetic rows nearest to a training row, and how many rows were searched for it.
 
-    Equally near rows split the vote, which keeps chance at the training rows' share however many tie.
+    The distance is Gower's, as in SDMetrics' DCROverfittingProtection. A synthetic row with several equally
+    near rows counts in part for each, so ties leave the expected share at the training rows' share.
     """
     references = len(real) + len(holdout)
     affordable = np.clip(COMPARISONS / (references * real.shape[1]), MIN_PROBES, MAX_PROBES)

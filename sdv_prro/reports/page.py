@@ -8,9 +8,9 @@ import pandas as pd
 
 from sdv_prro.reports.groups import FEWEST_ROWS
 from sdv_prro.reports.measures import LOWER_IS_BETTER
-from sdv_prro.reports.results import ROUNDING
+from sdv_prro.reports.results import interval_sign
 
-# The least like the real ones come first, and the rest are only counted.
+# The page draws this many columns, those with the lowest shape scores, and counts the rest.
 MOST_COLUMNS = 60
 
 
@@ -36,5 +36,7 @@ def _show(number: float, form: str = '') -> str:
 
 def _direction(row: Mapping[str, Any]) -> str:
     """'gain' or 'loss' where the interval leaves zero out."""
-    sign = int(row['Difference Low'] > ROUNDING) - int(row['Difference High'] < -ROUNDING)
-    return ('noise', 'gain', 'loss')[-sign if row['Metric'] in LOWER_IS_BETTER else sign]
+    sign = interval_sign(row['Difference Low'], row['Difference High'])
+    if row['Metric'] in LOWER_IS_BETTER:
+        sign = -sign
+    return {1: 'gain', 0: 'noise', -1: 'loss'}[sign]

@@ -11,7 +11,7 @@ DOUBLED, STRONG = 'Real Rows Twice', 'Strong Model'
 CLASS_MEASURES, NUMBER_MEASURES = ('AUC', 'Average Precision'), ('R2',)
 CHANCE = {'AUC': 0.5, 'R2': 0.0}
 INTERVAL = (0.025, 0.975)
-# Sums in another order differ by about this much.
+# Floating-point error: a smaller difference counts as zero.
 ROUNDING = 1e-12
 
 
@@ -28,7 +28,7 @@ class Results:
 
     @property
     def deciding(self) -> tuple[str, ...]:
-        """The measures that no threshold can move."""
+        """The measures that the verdict rests on. None depends on a decision threshold."""
         return CLASS_MEASURES if 'AUC' in self.metrics else NUMBER_MEASURES
 
     def mean(self, training: str, metric: str) -> np.ndarray:
@@ -56,12 +56,19 @@ class Results:
     def directions(self, training: str, against: str = REAL) -> set[int]:
         """For the deciding measures: 1 for a gain beyond noise, -1 for such a loss, 0 for neither."""
         intervals = (_interval(self.mean(training, x) - self.mean(against, x)) for x in self.deciding)
-        return {int(low > ROUNDING) - int(high < -ROUNDING) for low, high in intervals}
+        return {interval_sign(low, high) for low, high in intervals}
 
     def real_beats_chance(self) -> bool:
         """Whether the real rows predict the target at all."""
         metric = self.deciding[0]
         return _interval(self.mean(REAL, metric))[0] > CHANCE[metric]
+
+
+def interval_sign(low: float, high: float) -> int:
+    """1 if the interval lies above zero, -1 if it lies below, else 0."""
+    if low > ROUNDING:
+        return 1
+    return -1 if high < -ROUNDING else 0
 
 
 def _interval(values: np.ndarray) -> tuple[float, float]:

@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 from sdmetrics.visualization import set_plotly_config
 
-from sdv_prro.errors import InputError, RuleError, nearest
+from sdv_prro.errors import InputError
 from sdv_prro.reports.base import Report
 from sdv_prro.reports.contingency import RuleView, view_rule
 from sdv_prro.reports.figures import heatmaps
 from sdv_prro.reports.schema import Schema, carried
 from sdv_prro.reports.verdict import rule_finding
 from sdv_prro.rules.catalog import rules_from_dicts
+from sdv_prro.rules.validation import check_columns_exist
 from sdv_prro.table.values import Values, codes, label_index
 
 
@@ -33,7 +34,7 @@ class RuleReport(Report):
             raise InputError('There is no rule to check: pass constraints, or a PRROMetadata that has some.')
         with self._generating(verbose) as contents:
             schema = Schema.of(real_data, metadata, None)
-            details, contents.rules = check_rules(schema, real_data, synthetic_data, rules)
+            details, contents.rules = measure_rules(schema, real_data, synthetic_data, rules)
             contents.details['Rules'], contents.scores['Rules'] = details, details['Score'].mean()
             contents.findings.append(rule_finding(details))
             contents.info |= {
@@ -57,10 +58,10 @@ class RuleReport(Report):
         details, views = self.get_details(property_name, table_name), self._contents.rules
         if rule is not None and rule not in details.index:
             raise InputError(f'rule must be a position from 0 to {len(views) - 1}, not {rule!r}.')
-        mapped = [view for view in (views if rule is None else [views[rule]]) if view.table]
-        if not mapped and rule is not None:
+        with_table = [view for view in (views if rule is None else [views[rule]]) if view.table]
+        if not with_table and rule is not None:
             raise InputError(f"The rule '{details['Rule'][rule]}' has no contingency table.")
-        return heatmaps(mapped) if mapped else super().get_visualization(property_name)
+        return heatmaps(with_table) if with_table else super().get_visualization(property_name)
 
 
 def constraint_dicts(constraints: Iterable[Any] | None, metadata: Any) -> list[Mapping[str, Any]]:
@@ -71,15 +72,13 @@ def constraint_dicts(constraints: Iterable[Any] | None, metadata: Any) -> list[M
     return [rule.to_dict() if hasattr(rule, 'to_dict') else rule for rule in given]
 
 
-def check_rules(
+def measure_rules(
     schema: Schema, real_data: Any, synthetic_data: Any, constraints: list[Mapping[str, Any]]
 ) -> tuple[pd.DataFrame, list[RuleView]]:
     """The violations of each rule, and what a shared page may show of it."""
     rules = rules_from_dicts(constraints)
     for rule in rules:
-        if unknown := [name for name in rule.columns if name not in schema.columns]:
-            hint = nearest(unknown[0], schema.columns)
-            raise RuleError(f"The rule '{rule}' names {unknown[0]!r}, which is not a column.{hint}")
+        check_columns_exist(rule, schema.columns)
     names = list(dict.fromkeys(name for rule in rules for name in rule.columns))
     real, synthetic = (
         Values.from_frame(schema.frame(data, role, names)[names], schema.columns)
@@ -89,18 +88,11 @@ def check_rules(
     for constraint, stated in zip(constraints, rules):
         rule = stated.learn(real)
         in_real, in_synthetic = ~rule.holds(real), ~rule.holds(synthetic)
-        rows.append(
-            {
-                'Rule': str(rule),
-                'Real Violations': in_real.sum(),
-                'Synthetic Violations': in_synthetic.sum(),
-                'Real Rate': in_real.mean(),
-                'Synthetic Rate': in_synthetic.mean(),
-                'Score': 1 - in_synthetic.mean(),
-            }
-        )
+        rows.append((str(rule), in_real.sum(), in_synthetic.sum(), in_real.mean(), in_synthetic.mean()))
         views.append(view_rule(rule, constraint, both, len(real), schema.measured))
-    return pd.DataFrame(rows), views
+    headings = ['Rule', 'Real Violations', 'Synthetic Violations', 'Real Rate', 'Synthetic Rate']
+    details = pd.DataFrame(rows, columns=headings)
+    return details.assign(Score=1 - details['Synthetic Rate']), views
 
 
 def _stacked(real: Values, synthetic: Values) -> Values:

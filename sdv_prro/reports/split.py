@@ -1,4 +1,4 @@
-"""The paper's stratified 40/40/20 split."""
+"""The PRRO paper's stratified 40/40/20 split."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -44,7 +44,7 @@ def split_table(
         raise InputError(f'{len(data)} rows are too few to split into shares of {tuple(shares)}.')
 
     rows = data.iloc[np.random.default_rng(random_state).permutation(len(data))]
-    # The parts take evenly spaced turns, so each run of rows from one stratum is dealt in proportion.
+    # Interleave the three parts evenly, so that any run of rows, such as a stratum, is split in proportion.
     turns = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
     dealt = np.repeat(np.arange(3), sizes)[np.argsort(turns, kind='stable')]
     parts = np.empty(len(rows), int)

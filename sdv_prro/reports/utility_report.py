@@ -1,5 +1,6 @@
 """Can I train on this instead of the real table, and does adding it help?"""
 
+import os
 from collections.abc import Hashable, Iterable
 from typing import Any
 
@@ -10,7 +11,7 @@ from sdv_prro.reports.base import Contents, Report
 from sdv_prro.reports.experiment import Experiment, Settings
 from sdv_prro.reports.overfitting import overfitting_details
 from sdv_prro.reports.results import APPENDANT, DOUBLED, REPLACEMENT, STRONG
-from sdv_prro.reports.rule_report import check_rules, constraint_dicts
+from sdv_prro.reports.rule_report import constraint_dicts, measure_rules
 from sdv_prro.reports.tables import Tables
 
 
@@ -34,14 +35,33 @@ class UtilityReport(Report):
 
     def __init__(
         self,
-        target: Hashable | None = None,
-        positive_class: Any = None,
-        models: Any = None,
-        exclude_features: Iterable[Hashable] | str = (),
-        **settings: Any,
+        target: Hashable | None = Settings.target,
+        positive_class: Any = Settings.positive_class,
+        models: Any = Settings.models,
+        exclude_features: Iterable[Hashable] | str = Settings.exclude_features,
+        *,
+        baselines: Iterable[str] | str = Settings.baselines,
+        control: bool = Settings.control,
+        max_rows: int = Settings.max_rows,
+        resamples: int = Settings.resamples,
+        n_jobs: int = Settings.n_jobs,
+        random_state: int = Settings.random_state,
+        cache_folder: str | os.PathLike[str] | None = Settings.cache_folder,
     ) -> None:
         super().__init__()
-        self.settings = Settings(target, positive_class, models, exclude_features, **settings)
+        self.settings = Settings(
+            target=target,
+            positive_class=positive_class,
+            models=models,
+            exclude_features=exclude_features,
+            baselines=baselines,
+            control=control,
+            max_rows=max_rows,
+            resamples=resamples,
+            n_jobs=n_jobs,
+            random_state=random_state,
+            cache_folder=cache_folder,
+        )
 
     def generate(
         self,
@@ -72,7 +92,7 @@ class UtilityReport(Report):
             }
             # Rules come first, so that a fault in one does not wait for the models.
             if rules := constraint_dicts(constraints, metadata):
-                contents.details['Rules'], contents.rules = check_rules(
+                contents.details['Rules'], contents.rules = measure_rules(
                     tables.schema, real_data, synthetic_data, rules
                 )
             if tables.overlap:
@@ -106,14 +126,13 @@ class UtilityReport(Report):
 
 
 def _add_distributions(contents: Contents, tables: Tables) -> None:
-    """They are scored only without a target, since training better models may mean changing them."""
+    """Distributions are scored only without a target, since better training rows may depart from them."""
     scores = contents.details['Distributions'] = distributions.column_scores(tables)
     contents.details['Value Shares'] = distributions.column_shares(tables)
     if tables.target is None:
         contents.scores['Distributions'] = scores['Score'].mean()
-        contents.findings.append(
-            verdict.distribution_finding(scores, len(tables.real), len(tables.synthetic))
-        )
+        finding = verdict.distribution_finding(scores, len(tables.real), len(tables.synthetic))
+        contents.findings.append(finding)
 
 
 def _add_overfitting(contents: Contents, tables: Tables) -> None:

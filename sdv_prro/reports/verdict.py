@@ -12,8 +12,8 @@ from sdv_prro.reports.results import APPENDANT, DOUBLED, REAL, REPLACEMENT, STRO
 # A replacement that keeps this share of each deciding measure (of AUC, above chance) is close.
 CLOSE = 0.95
 # With many rows, an excess too small to matter can still be beyond noise.
-FEW_ENOUGH = {EXACT_COPIES: 0.99, CLOSER: 0.9}
-LIKE_SHAPES = 0.95
+ACCEPTABLE_SCORES = {EXACT_COPIES: 0.99, CLOSER: 0.9}
+GOOD_SHAPE_SCORE = 0.95
 
 Tone = Literal['good', 'fair', 'bad']
 
@@ -65,9 +65,9 @@ def overlap_finding(overlap: float) -> Finding:
 
 
 def overfitting_finding(details: pd.DataFrame) -> Finding:
-    """Whether the synthetic rows lean on the training rows."""
+    """Whether the synthetic rows copy the training rows or lie too close to them."""
     rows = details.set_index('Metric')
-    excessive = (rows['Synthetic'] > rows['Noise Limit']) & (rows['Score'] < pd.Series(FEW_ENOUGH))
+    excessive = (rows['Synthetic'] > rows['Noise Limit']) & (rows['Score'] < pd.Series(ACCEPTABLE_SCORES))
     copies, closer = rows.loc[EXACT_COPIES], rows.loc[CLOSER]
     evidence = (
         f'{copies.Synthetic:.1%} of them equal a training row, as do {copies.Expected:.1%} of held-out real '
@@ -82,12 +82,12 @@ def overfitting_finding(details: pd.DataFrame) -> Finding:
 
 
 def distribution_finding(scores: pd.DataFrame, real_rows: int, synthetic_rows: int) -> Finding:
-    """Whether single columns look real."""
+    """Whether each column on its own is distributed like the real one."""
     mean, worst = scores['Score'].mean(), scores.loc[scores['Score'].idxmin()]
     evidence = f'Their mean shape score is {mean:.1%}; the lowest is {worst.Score:.1%}, for {worst.Column!r}.'
     # Two samples of one distribution fall short of 1 by about this much.
     noise = (1 / real_rows + 1 / synthetic_rows) ** 0.5
-    if mean >= LIKE_SHAPES - noise:
+    if mean >= GOOD_SHAPE_SCORE - noise:
         return Finding('good', 'The columns are distributed like the real ones.', evidence)
     return Finding('fair', 'The columns are distributed unlike the real ones.', evidence)
 
@@ -107,12 +107,11 @@ def _replacement(results: Results) -> Finding:
     is_close = results.score(REPLACEMENT) >= CLOSE and (others >= CLOSE - 1).all()
     if 1 in directions and -1 not in directions:
         return Finding('good', 'The synthetic rows train better models than the real rows.', evidence)
+    if -1 not in directions and is_close:
+        return Finding('good', 'The synthetic rows can replace the real rows, within noise.', evidence)
     if -1 not in directions:
-        if is_close:
-            return Finding('good', 'The synthetic rows can replace the real rows, within noise.', evidence)
-        return Finding(
-            'fair', 'It is unclear whether the synthetic rows can replace the real rows.', evidence
-        )
+        headline = 'It is unclear whether the synthetic rows can replace the real rows.'
+        return Finding('fair', headline, evidence)
     if is_close:
         return Finding('fair', 'The synthetic rows can replace the real rows at a small loss.', evidence)
     return Finding('bad', 'The synthetic rows train worse models than the real rows.', evidence)
@@ -121,9 +120,8 @@ def _replacement(results: Results) -> Finding:
 def _appendant(results: Results) -> Finding:
     directions, evidence = results.directions(APPENDANT), _changes(results, APPENDANT)
     if directions == {1, -1}:
-        return Finding(
-            'fair', 'Adding the synthetic rows helps by one measure and hurts by another.', evidence
-        )
+        headline = 'Adding the synthetic rows helps by one measure and hurts by another.'
+        return Finding('fair', headline, evidence)
     if -1 in directions:
         return Finding('bad', 'Adding the synthetic rows does not help: it makes the models worse.', evidence)
     if 1 not in directions:
@@ -143,7 +141,7 @@ def _strong_model(results: Results) -> Finding:
         for model, measures in results.measures[training].items()
     )
     shown = [name for name in (*results.deciding, 'F1') if name in results.metrics]
-    figures = ', '.join(f'{_spoken(name)} {results.mean(STRONG, name)[0]:.3f}' for name in shown)
+    figures = ', '.join(f'{_in_sentence(name)} {results.mean(STRONG, name)[0]:.3f}' for name in shown)
     tuned = 'With a tuned threshold it' if 'F1' in shown else 'It'
     evidence = (
         f'{tuned} reaches {figures}. The best model with synthetic rows, {model}, has {metric} {best:.3f}.'
@@ -156,13 +154,14 @@ def _strong_model(results: Results) -> Finding:
 def _changes(results: Results, training: str) -> str:
     summary = results.summary(training).set_index('Metric')
     changes = [
-        f'{_spoken(metric)} {row.Synthetic:.3f} against {row.Real:.3f} '
+        f'{_in_sentence(metric)} {row.Synthetic:.3f} against {row.Real:.3f} '
         f'({row.Difference:+.3f}, 95% interval {row["Difference Low"]:+.3f} to {row["Difference High"]:+.3f})'
         for metric, row in summary.loc[list(results.deciding)].iterrows()
     ]
     count = len(results.measures[REAL])
-    return f'{f"Mean of {count} models" if count > 1 else "One model"}: {"; ".join(changes)}.'
+    models = f'Mean of {count} models' if count > 1 else 'One model'
+    return f'{models}: {"; ".join(changes)}.'
 
 
-def _spoken(metric: str) -> str:
+def _in_sentence(metric: str) -> str:
     return metric if metric.isupper() else metric.lower()

@@ -1,4 +1,4 @@
-"""From a constraint's class name and parameters to its rule. Every host reads rules through here."""
+"""From a constraint's class name and parameters to its rule. SDV and SDMetrics both use it."""
 
 import inspect
 import itertools
@@ -17,7 +17,7 @@ from sdv_prro.rules.rule import Clause, Increments, Logic, Rule
 from sdv_prro.rules.split_date import OnDates, SplitDate, default_date_name
 
 
-def _names(column_names: Any) -> tuple[str, ...]:
+def _checked_names(column_names: Any) -> tuple[str, ...]:
     names = tuple(map(str, column_names)) if pd.api.types.is_list_like(column_names) else ()
     if len(names) < 2 or len(set(names)) < len(names):
         raise RuleError(f"'column_names' must list two or more different columns, not {column_names!r}.")
@@ -26,7 +26,7 @@ def _names(column_names: Any) -> tuple[str, ...]:
 
 def combination_rows(column_names: Any, combinations: Any) -> tuple[tuple[Any, ...], ...]:
     """Combinations, given as tuples or as a DataFrame, as tuples in the order of the columns."""
-    names = _names(column_names)
+    names = _checked_names(column_names)
     if isinstance(combinations, pd.DataFrame):
         combinations = combinations.rename(columns=str)
         if absent := [name for name in names if name not in combinations]:
@@ -50,8 +50,9 @@ def _if_then(when: Any, then: Any, both_ways: bool = False) -> Rule:
 
 
 def _forbidden(column_names: Any, combinations: Any) -> Rule:
-    names, rows = _names(column_names), combination_rows(column_names, combinations)
-    return Combinations(names, rows, True, f'{" and ".join(names)} avoid {len(rows)} forbidden combinations')
+    names, rows = _checked_names(column_names), combination_rows(column_names, combinations)
+    text = f'{" and ".join(names)} avoid {len(rows)} forbidden combinations'
+    return Combinations(names, rows, forbidden=True, text=text)
 
 
 def _one_to_one(column_names: Any, mapping: Any = None) -> Rule:
@@ -59,7 +60,7 @@ def _one_to_one(column_names: Any, mapping: Any = None) -> Rule:
     rows = () if pairs is None else combination_rows(column_names, pairs)
     if any(len(set(side)) < len(set(rows)) for side in zip(*rows)):
         raise RuleError("'mapping' is not one to one: a value has two partners.")
-    return SeenCombinations(_names(column_names), True, rows)
+    return SeenCombinations(_checked_names(column_names), one_to_one=True, given=rows)
 
 
 def _formula(column_name: str, expression: str, tolerance: float = 0) -> Rule:
@@ -76,13 +77,11 @@ def _date_parts(year: str, month: str, day: str, name: str | None = None) -> Spl
     if len(set(parts)) < 3 or any(x is None or pd.api.types.is_list_like(x) for x in (year, month, day)):
         raise RuleError(f"'year', 'month' and 'day' must be three different columns, not {parts}.")
     if not isinstance(name, str | None) or name in parts:
-        raise RuleError(
-            f"The 'name' of a split date must be text, and not one of its parts, unlike {name!r}."
-        )
+        raise RuleError(f"The 'name' of a split date must be text and not one of its parts, unlike {name!r}.")
     return SplitDate(name or default_date_name(list(parts)), parts)
 
 
-def _rising(names: list[str], strict: bool) -> Rule:
+def _ascending(names: list[str], strict: bool) -> Rule:
     """SDV's meaning: any two of the cells that are present are in order."""
     sign = '<' if strict else '<='
     clauses = [
@@ -93,19 +92,19 @@ def _rising(names: list[str], strict: bool) -> Rule:
 
 
 def _inequality(low_column_name: str, high_column_name: str, strict_boundaries: bool = False) -> Rule:
-    return _rising([low_column_name, high_column_name], strict_boundaries)
+    return _ascending([low_column_name, high_column_name], strict_boundaries)
 
 
 def _range(
     low_column_name: str, middle_column_name: str, high_column_name: str, strict_boundaries: bool = True
 ) -> Rule:
-    return _rising([low_column_name, middle_column_name, high_column_name], strict_boundaries)
+    return _ascending([low_column_name, middle_column_name, high_column_name], strict_boundaries)
 
 
 def _one_hot(column_names: Any, learning_strategy: str = 'one_hot') -> Rule:
-    names = _names(column_names)
+    names = _checked_names(column_names)
     rows = tuple(tuple(int(name == hot) for name in names) for hot in names)
-    return Combinations(names, rows, False, f'exactly one of {", ".join(names)} is 1')
+    return Combinations(names, rows, forbidden=False, text=f'exactly one of {", ".join(names)} is 1')
 
 
 RULE_BUILDERS: dict[str, Callable[..., Rule]] = {
@@ -114,7 +113,7 @@ RULE_BUILDERS: dict[str, Callable[..., Rule]] = {
     'OneToOne': _one_to_one,
     'Formula': _formula,
     'DateParts': _date_parts,
-    'FixedCombinations': lambda column_names: SeenCombinations(_names(column_names)),
+    'FixedCombinations': lambda column_names: SeenCombinations(_checked_names(column_names)),
     'FixedIncrements': lambda column_name, increment_value: Increments(column_name, increment_value),
     'Inequality': _inequality,
     'Range': _range,
@@ -130,25 +129,23 @@ def rule_from_dict(constraint: Mapping[str, Any]) -> Rule:
     if not isinstance(name, str) or name not in RULE_BUILDERS:
         raise RuleError(f'Unknown constraint class {name!r}.{nearest(name, RULE_BUILDERS)}')
     try:
-        parameters = {
-            key: value for key, value in dict(constraint['parameters']).items() if key != 'table_name'
-        }
+        parameters = dict(constraint['parameters'])
+        parameters.pop('table_name', None)
         dates = dict(parameters.pop('date_parts', None) or {})
         split_dates = [_date_parts(year, month, day, date) for date, (year, month, day) in dates.items()]
         inspect.signature(RULE_BUILDERS[name]).bind(**parameters)
     except (TypeError, ValueError) as error:
         raise RuleError(f'The parameters of {name} are wrong: {error}.') from error
-    rule = RULE_BUILDERS[name](**parameters)
-    return _on_dates(rule, split_dates)
+    return _with_split_dates(RULE_BUILDERS[name](**parameters), split_dates)
 
 
 def rules_from_dicts(constraints: Iterable[Mapping[str, Any]]) -> list[Rule]:
     """One rule for each constraint. Each can read the real columns, even if it names a split date."""
     rules = [rule_from_dict(constraint) for constraint in constraints]
     dates = [rule for rule in rules if isinstance(rule, SplitDate)]
-    return [_on_dates(rule, dates) for rule in rules]
+    return [_with_split_dates(rule, dates) for rule in rules]
 
 
-def _on_dates(rule: Rule, dates: list[SplitDate]) -> Rule:
+def _with_split_dates(rule: Rule, dates: list[SplitDate]) -> Rule:
     named = tuple(date for date in dates if date.name in rule.columns)
     return OnDates(rule, named) if named else rule

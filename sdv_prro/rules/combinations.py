@@ -36,38 +36,36 @@ class Combinations(Rule):
         return [row[position] for row in self.given + self.learned]
 
     def encoded(self, name: str, values: Values) -> np.ndarray:
-        """That column as `values` would hold it."""
-        meaning = values.categories.get(name), values.dates.get(name, False), values.zones.get(name)
-        if name not in self._last_encoded or not all(map(operator.is_, meaning, self._last_encoded[name][0])):
+        """One column of the combinations, encoded as `values` encodes that column."""
+        encoding = values.categories.get(name), values.dates.get(name, False), values.zones.get(name)
+        cached = self._last_encoded.get(name)
+        if cached is None or not all(map(operator.is_, encoding, cached[0])):
             try:
-                self._last_encoded[name] = meaning, values.encode(name, self.listed(name))
+                self._last_encoded[name] = encoding, values.encode(name, self.listed(name))
             except InputError as error:
                 raise RuleError(f"Cannot apply the rule '{self}'. {error}") from error
         return self._last_encoded[name][1]
 
     @cached_property
     def _last_encoded(self) -> dict[str, tuple[tuple[Any, ...], np.ndarray]]:
-        """Every sampled batch is checked, and its columns mean what those of the last one did."""
+        """A cache of `encoded`: sampling checks every batch, and all batches have the same encoding."""
         return {}
 
     def holds(self, values: Values) -> np.ndarray:
-        stacked = {
-            name: np.concatenate([values.raw[name], self.encoded(name, values)]) for name in self.names
-        }
-        # Adding one keeps a category that the column lacks, -1, apart from a missing cell.
-        keys = row_keys(
-            [codes(raw + 1) if name in values.categories else raw for name, raw in stacked.items()]
-        )
-        return np.isin(keys[: len(values)], keys[len(values) :]) != self.forbidden
+        columns = []
+        for name in self.names:
+            cells = np.concatenate([values.raw[name], self.encoded(name, values)])
+            # Adding one keeps a category that the column lacks, -1, apart from a missing cell.
+            columns.append(codes(cells + 1) if name in values.categories else cells)
+        keys = row_keys(columns)
+        return np.isin(keys[: len(values)], keys[len(values) :], invert=self.forbidden)
 
     def without_lone_values(self, values: Values) -> Rule:
-        common = np.ones(len(self.learned), bool)
+        shared = np.ones(len(self.learned), bool)
         for name in self.names:
-            cells = pd.Series(values.raw[name]).dropna()
-            common &= ~np.isin(
-                self.encoded(name, values)[len(self.given) :], cells.drop_duplicates(keep=False)
-            )
-        return replace(self, learned=tuple(row for row, keep in zip(self.learned, common) if keep))
+            lone = pd.Series(values.raw[name]).dropna().drop_duplicates(keep=False)
+            shared &= ~np.isin(self.encoded(name, values)[len(self.given) :], lone)
+        return replace(self, learned=tuple(row for row, keep in zip(self.learned, shared) if keep))
 
     def named(self) -> list[tuple[str, Any]]:
         return list(dict.fromkeys(pair for row in self.given for pair in zip(self.names, row)))
@@ -93,7 +91,7 @@ class SeenCombinations(Rule):
         return self.learn(values).holds(values)
 
     def learn(self, values: Values) -> Rule:
-        given = Combinations(self.names, self.given, False, str(self))
+        given = Combinations(self.names, self.given, forbidden=False, text=str(self))
         groups, first = group_rows([values.raw[name] for name in self.names])
         seen = values.take(first[np.argsort(-np.bincount(groups), kind='stable')])
         if self.one_to_one:
@@ -102,7 +100,10 @@ class SeenCombinations(Rule):
         return replace(given, learned=tuple(rows))
 
     def _partners(self, seen: Values, given: Combinations) -> np.ndarray:
-        """Pair the values, the given pairs and then the commonest first. A missing cell pairs with any."""
+        """Which rows of `seen`, commonest first, to allow so that no value has two partners.
+
+        The given pairs take precedence. A row with a missing cell is always allowed.
+        """
         taken = {(name, value) for name in self.names for value in given.encoded(name, seen)}
         keep = ~seen.complete(self.names)
         for row in np.flatnonzero(~keep):
@@ -113,7 +114,7 @@ class SeenCombinations(Rule):
         return keep
 
     def named(self) -> list[tuple[str, Any]]:
-        return Combinations(self.names, self.given, False, '').named()
+        return Combinations(self.names, self.given, forbidden=False, text='').named()
 
     def __str__(self) -> str:
         names = ' and '.join(self.names)

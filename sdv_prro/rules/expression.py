@@ -2,7 +2,7 @@
 
 import operator
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
@@ -14,6 +14,7 @@ Tree = float | str | tuple[Any, ...]
 
 MAX_TOKENS = 200
 _SIGNS = {'+': operator.add, '-': operator.sub, '*': operator.mul, '/': operator.truediv}
+_INVERSE = {'+': operator.sub, '-': operator.add, '*': operator.truediv, '/': operator.mul}
 _TOKEN = re.compile(
     r'(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)|(?P<name>[^\W\d]\w*)|`(?P<quoted>[^`]+)`|(?P<sign>\S)'
 )
@@ -37,24 +38,27 @@ def parse(text: str) -> Tree:
     def accept(signs: str) -> str | None:
         return tokens.pop()['sign'] if tokens and tokens[-1]['sign'] in set(signs) else None
 
-    def chain(signs: str) -> Tree:
-        tree = chain('*/') if signs == '+-' else operand()
+    def chain(signs: str, read_term: Callable[[], Tree]) -> Tree:
+        tree = read_term()
         while sign := accept(signs):
-            tree = (sign, tree, chain('*/') if signs == '+-' else operand())
+            tree = (sign, tree, read_term())
         return tree
+
+    def sum_of_products() -> Tree:
+        return chain('+-', lambda: chain('*/', operand))
 
     def operand() -> Tree:
         if sign := accept('+-'):
             return (sign, 0.0, operand())
         if accept('('):
-            tree = chain('+-')
+            tree = sum_of_products()
             return tree if accept(')') else fail("')'")
         if not tokens or tokens[-1]['sign']:
             fail('a number or a column name')
         token = tokens.pop()
         return float(token['number']) if token['number'] else token['name'] or token['quoted']
 
-    tree = chain('+-')
+    tree = sum_of_products()
     return fail('one of + - * /') if tokens else tree
 
 
@@ -84,15 +88,12 @@ def solve(tree: Tree, name: str, result: np.ndarray, columns: Mapping[str, np.nd
     on_left = name in names(left)
     other = evaluate(right if on_left else left, columns)
     with np.errstate(all='ignore'):
-        if on_left or sign in '+*':
-            inner = _SIGNS[{'+': '-', '-': '+', '*': '/', '/': '*'}[sign]](result, other)
-        else:
-            inner = _SIGNS[sign](other, result)
+        inner = _INVERSE[sign](result, other) if on_left or sign in '+*' else _SIGNS[sign](other, result)
     return solve(left if on_left else right, name, inner, columns)
 
 
 def date_count(tree: Tree, dates: Mapping[str, Any]) -> int:
-    """1 if the tree is a date, 0 if it is a number; anything else makes no sense."""
+    """The dates added less the dates subtracted: 1 for a date, 0 for a number, else meaningless."""
     if not isinstance(tree, tuple):
         return int(tree in dates)
     left, right = date_count(tree[1], dates), date_count(tree[2], dates)

@@ -53,7 +53,7 @@ class Arithmetic(Rule):
         if self.column in values.categories:
             raise RuleError(f"The result of the formula '{self}' must be 'numerical' or 'datetime'. {RETYPE}")
         values.check_one_clock(self.columns)
-        if expression.date_count(self.tree, values.dates) != (self.column in values.dates):
+        if expression.date_count(self.tree, values.dates) != int(self.column in values.dates):
             raise RuleError(f"The formula '{self}' sets a date equal to a number.")
         expected, is_missing = self.expected(values), np.isnan(values.raw[self.column])
         undefined = np.flatnonzero(np.isinf(expected) & ~is_missing)
@@ -71,9 +71,8 @@ class Arithmetic(Rule):
     def holds(self, values: Values) -> np.ndarray:
         low, high = self.bounds(values)
         actual = values.raw[self.column]
-        return np.where(
-            np.isnan(actual), np.isnan(low) | self.may_be_missing, (low <= actual) & (actual <= high)
-        )
+        within = (low <= actual) & (actual <= high)
+        return np.where(np.isnan(actual), np.isnan(low) | self.may_be_missing, within)
 
     def expected(self, values: Values) -> np.ndarray:
         """The expression's value in each row."""
@@ -93,9 +92,9 @@ class Arithmetic(Rule):
         """The lowest and the highest result that the operands allow; NaN where it must be missing."""
         expected = self.expected(values)
         expected = np.where(np.isinf(expected), np.nan, expected)
-        # Rounding never adds to a tolerance: 10% is 10% for whoever checks the output.
-        reach = np.maximum(self.tolerance * self.scale(values, expected), self.slack(values, expected))
-        return expected - reach, expected + reach
+        # The larger of the two, not their sum, so that rounding never takes a result past the tolerance.
+        margin = np.maximum(self.tolerance * self.scale(values, expected), self.slack(values, expected))
+        return expected - margin, expected + margin
 
     def residual(self, values: Values) -> np.ndarray:
         """Each row's residual: exactly zero where rounding explains the difference."""
@@ -116,18 +115,18 @@ class Arithmetic(Rule):
     def operand_bounds(self, name: str, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """Bounds on one operand, given the result and the other operands; NaN where none is known."""
         actual = values.raw[self.column]
-        if expression.names(self.tree).count(name) > 1 or (
-            self.tolerance >= 1 and self.column not in values.dates
-        ):
-            return actual * np.nan, actual * np.nan
-        reach = self.tolerance * self.scale(values, actual)
-        reach = reach if self.column in values.dates else reach / (1 - self.tolerance)
-        reach = np.maximum(reach, self.slack(values, actual))
+        is_date = self.column in values.dates
+        if expression.names(self.tree).count(name) > 1 or (self.tolerance >= 1 and not is_date):
+            return np.full_like(actual, np.nan), np.full_like(actual, np.nan)
+        margin = self.tolerance * self.scale(values, actual)
+        if not is_date:
+            margin /= 1 - self.tolerance
+        margin = np.maximum(margin, self.slack(values, actual))
         others = self._in_days(values, [operand for operand in self.operands if operand != name])
         low, middle, high = (
             expression.solve(self.tree, name, result / self._unit(values, self.column), others)
             * self._unit(values, name)
-            for result in (actual - reach, actual, actual + reach)
+            for result in (actual - margin, actual, actual + margin)
         )
         low, high = np.minimum(low, high), np.maximum(low, high)
         # A pole inside the interval, or a factor of zero, leaves the operand unbounded.

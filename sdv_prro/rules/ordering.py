@@ -8,8 +8,8 @@ from sdv_prro.rules.split_date import as_written
 def comparisons_last(order: list[str], rules: list[Rule], target: str | None) -> list[str]:
     """`order`, with one side of each comparison moved behind the other columns of its rule.
 
-    Two cells that share a bin fall either way round by chance. Drawn first, that chance would decide the
-    rule's other columns, such as whether a booking was cancelled, and so distort their shares.
+    When two compared cells fall in the same bin, chance decides which is larger. If both were drawn first,
+    that would force the rule's other columns, such as whether a booking was cancelled, and skew their shares.
     """
     order = list(order)
     for rule in rules:

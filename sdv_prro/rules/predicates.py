@@ -60,10 +60,9 @@ class Test:
                 return ORDERINGS[self.operator](values.numeric(self.column), self._threshold(values))
             raw, named = values.raw[self.column], values.encode(self.column, self.literals)
         except InputError as error:
-            is_unordered = self.column in values.categories
-            reason = (
-                'Only numbers and dates have an order, so list the categories.' if is_unordered else error
-            )
+            reason = str(error)
+            if self.column in values.categories:
+                reason = 'Only numbers and dates have an order, so list the categories.'
             raise RuleError(f'Cannot test whether {self}. {reason}') from error
         listed = np.isin(raw, named) | (np.isnan(raw) & np.isnan(named).any())
         return listed if self.operator == 'in' else ~listed
@@ -100,7 +99,8 @@ class Comparison:
 
     def truth(self, values: Values) -> np.ndarray:
         """Where the statement is true."""
-        if set(self.columns) & set(values.categories) or len({x in values.dates for x in self.columns}) > 1:
+        mixes_kinds = (self.column in values.dates) != (self.other in values.dates)
+        if mixes_kinds or set(self.columns) & set(values.categories):
             raise RuleError(
                 f"Cannot test whether {self}: both must be 'numerical', or both 'datetime'. {RETYPE}"
             )
@@ -108,7 +108,7 @@ class Comparison:
         return self.accepts(relation(values.raw[self.column], values.raw[self.other]))
 
     def accepts(self, relations: np.ndarray) -> np.ndarray:
-        """Where `column` stands to `other` as the statement says."""
+        """Which of the `relations` of `column` to `other` make the statement true."""
         return np.isin(relations, _RELATIONS[self.operator])
 
     def __str__(self) -> str:
@@ -119,7 +119,7 @@ Predicate = Test | Comparison
 
 
 def relation(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """How each cell of `left` stands to that of `right`."""
+    """For each pair of cells: LESS, EQUAL, GREATER, or UNKNOWN if one is missing."""
     return np.select([left < right, left == right, left > right], [LESS, EQUAL, GREATER], UNKNOWN)
 
 
@@ -130,16 +130,23 @@ def parse_predicates(statement: Any, part: str) -> list[Predicate]:
     predicates = []
     for column, test in statement.items():
         if not isinstance(test, Mapping) or set(test) == {'column'}:
-            test = {
-                'in' if pd.api.types.is_list_like(test, allow_sets=True) and not _other(test) else '==': test
-            }
+            is_list = pd.api.types.is_list_like(test) and not _column_name(test)
+            test = {'in': test} if is_list else {'==': test}
         if not test:
             raise RuleError(f"'{part}' says nothing about column {column!r}.")
         predicates += [_predicate(str(column), sign, operand) for sign, operand in test.items()]
     return predicates
 
 
-def _other(operand: Any) -> str | None:
+def rows_meeting(statement: Any, part: str, values: Values) -> np.ndarray:
+    """Which rows meet the `when` or the `then` of a rule."""
+    met = np.ones(len(values), bool)
+    for predicate in parse_predicates(statement, part):
+        met &= predicate.truth(values)
+    return met
+
+
+def _column_name(operand: Any) -> str | None:
     if isinstance(operand, Mapping) and set(operand) == {'column'}:
         return str(operand['column'])
     return str(operand.name) if isinstance(operand, Column) else None
@@ -151,13 +158,13 @@ def _predicate(column: str, sign: str, operand: Any) -> Predicate:
             f'Unknown operator {sign!r} for column {column!r}.{nearest(sign, OPERATORS)} '
             f'The operators are {", ".join(OPERATORS)}.'
         )
-    if other := _other(operand):
+    if other := _column_name(operand):
         if sign not in _RELATIONS or other == column:
             raise RuleError(f'Cannot test whether {column} {sign} {other}.')
         return Comparison(column, sign, other)
     takes_list = sign in ('in', 'not in')
     literals = tuple(operand) if takes_list and pd.api.types.is_list_like(operand) else (operand,)
-    if any(pd.api.types.is_list_like(literal) or _other(literal) for literal in literals):
+    if any(pd.api.types.is_list_like(literal) or _column_name(literal) for literal in literals):
         raise RuleError(f'Column {column!r}: {sign!r} cannot take {operand!r}.')
     if sign in ORDERINGS and pd.isna(operand):
         raise RuleError(f"Column {column!r}: nothing is {sign} a missing value. Use '==' or '!=' with None.")

@@ -28,11 +28,11 @@ class Rule(ABC):
         return self
 
     def without_lone_values(self, values: Values) -> 'Rule':
-        """The learned rule, less any value that it took from a single real row."""
+        """The learned rule without the values that only one real row holds, which could identify it."""
         return self
 
     def named(self) -> list[tuple[str, Any]]:
-        """The columns and values that the user spelt out, thresholds aside."""
+        """Each (column, value) that the user wrote in the rule, apart from thresholds."""
         return []
 
 

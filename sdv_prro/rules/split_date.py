@@ -47,9 +47,8 @@ class SplitDate(Rule):
             read = [(_part_number(label), label) for label in labels[np.argsort(counts, kind='stable')]]
             spellings[part] = {int(number): label for number, label in read if not np.isnan(number)}
         if len(values) and np.isnan(self.date(values)).all():
-            raise RuleError(
-                f'No real row has a date in {", ".join(self.parts)}, read as year, month and day.'
-            )
+            names = ', '.join(self.parts)
+            raise RuleError(f'No real row has a date in {names}, read as year, month and day.')
         return replace(self, spellings=spellings)
 
     def holds(self, values: Values) -> np.ndarray:
@@ -68,6 +67,16 @@ class SplitDate(Rule):
         """The table with the date as one more column."""
         raw = values.raw | {self.name: self.date(values)}
         return replace(values, raw=raw, dates=values.dates | {self.name: None})
+
+    def with_borrowed_dates(self, values: Values, rng: np.random.Generator) -> Values:
+        """Like `joined`, but a row whose parts form no date takes that of a random other row.
+
+        Otherwise a model would learn such dates as missing ones.
+        """
+        joined, broken = self.joined(values), ~self.holds(values)
+        dates = joined.raw[self.name]
+        dates[broken] = rng.choice(dates[~np.isnan(dates)], broken.sum())
+        return joined
 
     def part(self, name: str, values: Values) -> np.ndarray:
         """One part of the date column, as `values` holds it; -1 for a category that the real rows lack."""
@@ -123,7 +132,7 @@ class OnDates(Rule):
 
 
 def as_written(rule: Rule) -> Rule:
-    """The rule as it reads a table in which split dates are columns."""
+    """The rule without its `OnDates` wrapper: it names split dates, not their parts."""
     return rule.rule if isinstance(rule, OnDates) else rule
 
 

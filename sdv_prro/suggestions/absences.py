@@ -16,7 +16,7 @@ MOST_RULES_PER_PAIR = 3
 
 
 class _Pair:
-    """The counts of two columns' levels against each other."""
+    """The contingency table of two columns. `down` selects levels of the first, `across` of the second."""
 
     def __init__(self, first: Levels, second: Levels, rate: float, tests: float) -> None:
         self.first, self.second, self.tests = first, second, tests
@@ -34,16 +34,13 @@ class _Pair:
     def absent(self) -> np.ndarray:
         """The cells whose absence chance does not explain."""
         strengths = self._evidence(self.first.counts[:, None], self.second.counts, self.counts)
-        return (
-            self.empty
-            & (strengths >= LEAST_EVIDENCE)
-            & np.outer(self.first.meaningful, self.second.meaningful)
-        )
+        meaningful = np.outer(self.first.meaningful, self.second.meaningful)
+        return self.empty & meaningful & (strengths >= LEAST_EVIDENCE)
 
     def block_evidence(self, down: np.ndarray, across: np.ndarray) -> float:
         """The evidence that no row has one of the levels `down` with one of the levels `across`."""
         totals = self.first.counts[down].sum(), self.second.counts[across].sum()
-        # The block was picked from all those of its size.
+        # Correct for having picked the block from all those of its size.
         choices = sum((min(side.sum(), (~side).sum()) - 1) * np.log10(len(side)) for side in (down, across))
         return float(self._evidence(*totals, self.counts[down][:, across].sum()) - max(choices, 0))
 
@@ -95,7 +92,7 @@ def find_absences(levels: list[Levels], mapped: Iterable[list[str]], rate: float
 
     found = _equivalence_rules(with_gaps, forbidden)
     gaps = [(pair, cells) for pair in with_gaps if (cells := pair.absent()).any()]
-    for pair, cells in sorted(gaps, key=lambda gap: -_missing_rows(*gap)):
+    for pair, cells in sorted(gaps, key=lambda gap: -_expected_rows(*gap)):
         new_cells = cells & ~forbidden.implied(pair)
         forbidden.add(pair, cells)
         if new_cells.any():
@@ -103,20 +100,21 @@ def find_absences(levels: list[Levels], mapped: Iterable[list[str]], rate: float
     return found
 
 
-def _missing_rows(pair: _Pair, cells: np.ndarray) -> float:
+def _expected_rows(pair: _Pair, cells: np.ndarray) -> float:
+    """How many rows these cells would hold if the two columns were independent."""
     return float(pair.first.counts @ cells @ pair.second.counts) / pair.rows
 
 
 def _equivalence_rules(pairs: list[_Pair], forbidden: _Forbidden) -> list[Candidate]:
-    options = [
-        (strength, pair, down[:, None] != across, pair.first.statement(down), pair.second.statement(across))
-        for pair in pairs
-        for strength, down, across in pair.equivalences()
-    ]
-    # Among equals, columns that share a label, such as 'No service', are each tied to the one that differs.
-    options.sort(key=lambda option: (-round(option[0]), [*option[3].values()] == [*option[4].values()]))
+    options = []
+    for pair in pairs:
+        for strength, down, across in pair.equivalences():
+            when, then = pair.first.statement(down), pair.second.statement(across)
+            # On a tie, prefer 'internet == No' with 'tv == No service' to two columns with 'No service'.
+            rank = (-round(strength), list(when.values()) == list(then.values()))
+            options.append((rank, strength, pair, down[:, None] != across, when, then))
     found = []
-    for strength, pair, cells, when, then in options:
+    for _, strength, pair, cells, when, then in sorted(options, key=lambda option: option[0]):
         if (cells & ~forbidden.implied(pair)).any():
             found.append(Candidate('IfThen', {'when': when, 'then': then, 'both_ways': True}, strength))
         forbidden.add(pair, cells)
@@ -131,27 +129,25 @@ def _blocks(cells: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
 
 
 def _one_way_rules(pair: _Pair, cells: np.ndarray) -> list[Candidate]:
+    """If-then rules that forbid the cells, in the direction that needs fewer, or one list of them."""
     first, second = pair.first, pair.second
-    forward, backward = _blocks(cells), [(down, across) for across, down in _blocks(cells.T)]
-
-    def wordiness(blocks: list[tuple[np.ndarray, np.ndarray]], side: int) -> tuple[int, int]:
-        """Few rules, and then rules that start from a rare value."""
-        return len(blocks), sum((first, second)[side].counts[block[side]].sum() for block in blocks)
-
-    is_forward = wordiness(forward, 0) <= wordiness(backward, 1)
-    blocks = forward if is_forward else backward
-    strengths = [max(pair.block_evidence(*block), LEAST_EVIDENCE) for block in blocks]
+    forward, backward = _blocks(cells), _blocks(cells.T)
+    if _cost(forward, first) <= _cost(backward, second):
+        blocks, condition, result = forward, first, second
+        strengths = [pair.block_evidence(down, across) for down, across in forward]
+    else:
+        blocks, condition, result = backward, second, first
+        strengths = [pair.block_evidence(down, across) for across, down in backward]
+    strengths = [max(strength, LEAST_EVIDENCE) for strength in strengths]
     named = cells[: len(first.labels), : len(second.labels)]
     if len(blocks) > MOST_RULES_PER_PAIR and named.sum() == cells.sum():
         combinations = [(first.labels[down], second.labels[across]) for down, across in np.argwhere(cells)]
         parameters = {'column_names': [first.name, second.name], 'combinations': combinations}
         return [Candidate('ForbiddenCombinations', parameters, max(strengths))]
-    statements = [
-        (first.statement(down), second.statement(~across))
-        if is_forward
-        else (second.statement(across), first.statement(~down))
-        for down, across in blocks
-    ]
-    return [
-        Candidate('IfThen', {'when': when, 'then': then}, x) for (when, then), x in zip(statements, strengths)
-    ]
+    rules = [{'when': condition.statement(when), 'then': result.statement(~never)} for when, never in blocks]
+    return [Candidate('IfThen', rule, strength) for rule, strength in zip(rules, strengths)]
+
+
+def _cost(blocks: list[tuple[np.ndarray, np.ndarray]], condition: Levels) -> tuple[int, int]:
+    """Fewer rules are better; on a tie, those whose `when` covers fewer rows."""
+    return len(blocks), sum(condition.counts[when].sum() for when, _ in blocks)

@@ -1,4 +1,4 @@
-"""How strongly the rows speak for a rule, measured against columns that are independent."""
+"""Significance tests for a rule. The null hypothesis is that its columns are independent."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +10,10 @@ from scipy.special import rel_entr
 from sdv_prro.rules.rule import Rule
 from sdv_prro.table.values import Values
 
-# Chance gives a suggestion of each kind in at most one table of a thousand.
+# A corrected p-value of 0.001: each search errs on at most one table in a thousand.
 LEAST_EVIDENCE = 3.0
-# From this many expected rows on, one exception is forgiven whatever the rate.
-EXPECTED_PER_SLIP = 50
+# Where chance would break a rule in more rows than this, any rate above zero allows one exception.
+EXPECTED_FOR_ONE_EXCEPTION = 50
 
 
 @dataclass(frozen=True)
@@ -42,9 +42,8 @@ def evidence(rows: ArrayLike, broken: ArrayLike, chance: ArrayLike, tests: float
 
 def nearly_none(broken: ArrayLike, expected: ArrayLike, rate: float) -> np.ndarray:
     """Whether the rows that break a rule are few beside those that chance would give."""
-    return np.less_equal(
-        broken, np.maximum(np.multiply(rate, expected), np.greater(expected, EXPECTED_PER_SLIP) * (rate > 0))
-    )
+    at_least = np.where(np.greater(expected, EXPECTED_FOR_ONE_EXCEPTION), 1, 0) if rate > 0 else 0
+    return np.less_equal(broken, np.maximum(np.multiply(rate, expected), at_least))
 
 
 def shuffle_test(rule: Rule, values: Values, rate: float, tests: float, names: list[str]) -> float:

@@ -30,17 +30,15 @@ class Levels:
         counts = pd.Series(values.raw[name]).value_counts(dropna=False)
         named = counts >= FEWEST_ROWS
         if name not in values.categories:
-            named &= (
-                counts.index.isna() | (counts.index == 0) | (counts > len(values) / 2) | (len(counts) <= 2)
-            )
+            is_special = counts.index.isna() | (counts.index == 0) | (counts > len(values) / 2)
+            named &= is_special | (len(counts) <= 2)
         kept = counts.index[named][:MOST_LEVELS]
         positions = kept.get_indexer(values.raw[name])
         codes = np.where(positions < 0, len(kept), positions)
-        labels = [_plain_number(label) for label in values.decode(name, kept.to_numpy())]
+        labels = [_int_if_whole(label) for label in values.decode(name, kept.to_numpy())]
         sizes = np.bincount(codes)
-        return cls(
-            name, codes, labels, sizes, (np.arange(len(sizes)) < len(kept)) | (name not in values.categories)
-        )
+        meaningful = (np.arange(len(sizes)) < len(kept)) | (name not in values.categories)
+        return cls(name, codes, labels, sizes, meaningful)
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -49,12 +47,12 @@ class Levels:
         """The shortest way of saying, in a `when` or a `then`, that the level is one of the chosen."""
         has_pool = len(self) > len(self.labels)
         negate = chosen[-1] if has_pool else chosen.sum() > (~chosen).sum()
-        labels = [self.labels[level] for level in np.flatnonzero(chosen != negate)]
+        labels = [self.labels[level] for level in np.flatnonzero(~chosen if negate else chosen)]
         if len(labels) == 1:
             return {self.name: {'!=': labels[0]} if negate else labels[0]}
         return {self.name: {'not in': labels} if negate else labels}
 
 
-def _plain_number(label: Any) -> Any:
+def _int_if_whole(label: Any) -> Any:
     """A whole float as an integer, so that a rule reads `== 0` and not `== 0.0`."""
     return int(label) if isinstance(label, float) and label.is_integer() else label

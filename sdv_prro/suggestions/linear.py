@@ -1,7 +1,7 @@
 """Find sets of up to four columns whose signed sum is nearly constant, without trying every set.
 
-Such a set splits into two halves of one or two columns with equal sums. On a sketch of a few rows,
-equal halves are near neighbours, so a tree over all halves finds them.
+Such a set splits into two halves of one or two columns with equal sums. In a sketch (a random projection
+of a few rows), equal halves are near neighbours, so a k-d tree over all halves finds them.
 """
 
 import warnings
@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 Relation = tuple[tuple[int, int], ...]
 
 DIMENSIONS = 8
-# Small sketches dodge missing cells and exceptions; large ones see columns that are mostly zero.
+# Few rows are likelier to hold no missing cell or exception; many are needed for mostly-zero columns.
 SKETCH_ROWS = (9,) * 12 + (150,) * 4 + (1500,) * 2
 CHECK_ROWS = 100
 NEIGHBOURS = 4
@@ -21,8 +21,8 @@ NEIGHBOURS = 4
 MOST_SCATTER = 0.2
 
 
-def find_relations(cells: np.ndarray, wide: bool) -> list[Relation]:
-    """Relations among the columns of `cells`, shortest first: of two columns, or if `wide` of more."""
+def find_relations(cells: np.ndarray, is_long: bool) -> list[Relation]:
+    """Relations among the columns of `cells`, shortest first: of two columns, or if `is_long` of more."""
     rng = np.random.default_rng(0)
     # A column of zeros fills the second place of a half that has one column.
     cells = np.column_stack([cells, np.zeros(len(cells))])
@@ -30,25 +30,25 @@ def find_relations(cells: np.ndarray, wide: bool) -> list[Relation]:
     found = set()
     for turn, size in enumerate(SKETCH_ROWS):
         # Every other sketch takes the fullest rows that have one chosen column, which may be rare.
-        absent = np.isnan(cells[:, rng.integers(cells.shape[1])]) * cells.shape[1] * (turn % 2)
-        order = np.argsort(gaps + absent + rng.random(len(cells)))
-        columns, signs = _equal_halves(cells[order[:size]], wide, rng)
+        lacks_column = np.isnan(cells[:, rng.integers(cells.shape[1])])
+        penalty = np.where(lacks_column, cells.shape[1], 0) if turn % 2 else 0
+        order = np.argsort(gaps + penalty + rng.random(len(cells)))
+        columns, signs = _equal_halves(cells[order[:size]], is_long, rng)
         steady = _is_steady(cells[order[: max(size, CHECK_ROWS)]], columns, signs)
         for members, member_signs in zip(columns[steady].tolist(), signs[steady].tolist()):
             terms = sorted(term for term in zip(members, member_signs) if term[1])
             found.add(tuple((column, sign * terms[0][1]) for column, sign in terms))
-    return sorted(
-        (terms for terms in found if (len(terms) > 2) == wide), key=lambda terms: (len(terms), terms)
-    )
+    wanted = [terms for terms in found if (len(terms) > 2) == is_long]
+    return sorted(wanted, key=lambda terms: (len(terms), terms))
 
 
-def _equal_halves(rows: np.ndarray, wide: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _equal_halves(rows: np.ndarray, is_long: bool, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """The columns and signs, each of shape (candidates, 4), of sums that nearly vanish on `rows`."""
     sketch = (rng.normal(size=(DIMENSIONS, len(rows))) @ (rows - rows[0] - (rows - rows[0]).mean(axis=0))).T
     sizes = np.linalg.norm(sketch, axis=1)
     usable, zero = np.flatnonzero(sizes > 0), rows.shape[1] - 1
     halves = [(column, zero, 1, 0) for column in usable]
-    if wide:
+    if is_long:
         halves += [(a, b, 1, sign) for a in usable for b in usable[usable > a] for sign in (1, -1)]
     if len(usable) < 2:
         return np.empty((0, 4), int), np.empty((0, 4), int)
@@ -58,10 +58,8 @@ def _equal_halves(rows: np.ndarray, wide: bool, rng: np.random.Generator) -> tup
 
     left, right = np.repeat(np.arange(len(points)), NEIGHBOURS), matches.ravel() % len(points)
     flips = np.where(matches.ravel() < len(points), -1, 1)[:, None]
-    columns, signs = (
-        np.hstack([columns[left], columns[right]]),
-        np.hstack([signs[left], signs[right] * flips]),
-    )
+    columns = np.hstack([columns[left], columns[right]])
+    signs = np.hstack([signs[left], signs[right] * flips])
     in_order = np.sort(columns, axis=1)
     repeats = ((in_order[:, 1:] == in_order[:, :-1]) & (in_order[:, 1:] != zero)).any(axis=1)
     sizes[zero] = np.inf

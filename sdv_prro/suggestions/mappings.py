@@ -1,4 +1,4 @@
-"""Find columns that decide another: one to one, as a code and its name, or as a city its country."""
+"""Find functional dependencies: one to one (a code and its name) or many to one (city and country)."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from sdv_prro.table.values import Values
 
 # With fewer values, if-then rules say the same and are easier to review.
 FEWEST_FOR_HIERARCHY = 9
-# Two numbers with more values than this are a curve, and a rule would only let real values through.
+# Numbers with more distinct values are continuous: a mapping would allow only their real values.
 MOST_NUMBERS = 50
 
 
@@ -19,17 +19,17 @@ def find_mappings(values: Values, rate: float) -> list[Candidate]:
     names.sort(key=lambda name: name not in values.categories)
     decides = _dependencies(values, names, rate)
 
-    found, followers = [], set[str]()
+    found, grouped, followers = [], set[str](), set[str]()
     for leader in names:
-        if leader in followers or (leader not in values.categories and distinct[leader] > MOST_NUMBERS):
+        if leader in grouped or (leader not in values.categories and distinct[leader] > MOST_NUMBERS):
             continue
-        group = [x for x in names if (leader, x) in decides and (x, leader) in decides and x not in followers]
+        group = [x for x in names if (leader, x) in decides and (x, leader) in decides and x not in grouped]
         if group:
-            followers.update([leader, *group])
+            grouped.update([leader, *group])
+            followers.update(group)
             strength = min(min(decides[leader, name], decides[name, leader]) for name in group)
             found.append(Candidate('OneToOne', {'column_names': [leader, *group]}, strength))
 
-    followers -= {candidate.parameters['column_names'][0] for candidate in found}
     leaders = [name for name in names if name in values.categories and name not in followers]
     for (fine, coarse), strength in decides.items():
         is_hierarchy = fine in leaders and coarse in leaders and distinct[fine] >= FEWEST_FOR_HIERARCHY

@@ -10,8 +10,8 @@ from sdv_prro.suggestions.evidence import LEAST_EVIDENCE, Candidate, evidence, n
 from sdv_prro.suggestions.levels import Levels
 from sdv_prro.table.values import Values
 
-QUICK_ROWS = 400
-# Below this chance of disorder, the two columns merely have different scales.
+SCREENING_ROWS = 400
+# If shuffled rows are out of order less often than this, the columns merely have different scales.
 LEAST_CHANCE = 0.05
 MOST_CONDITION_LEVELS = 6
 TIES_FOR_STRICT = 15
@@ -35,11 +35,10 @@ def find_orderings(
             ordered[low, high] = _candidate(values, {}, low, sign, high, strength)
 
     complete = [name for name in names if not np.isnan(values.raw[name]).any()]
-    found = [
-        candidate
-        for (low, high), candidate in ordered.items()
-        if not any((low, middle) in ordered and (middle, high) in ordered for middle in complete)
-    ]
+    found = []
+    for (low, high), candidate in ordered.items():
+        if not any((low, middle) in ordered and (middle, high) in ordered for middle in complete):
+            found.append(candidate)
     conditions = [column for column in levels if len(column) <= MOST_CONDITION_LEVELS]
     for low, high in pairs:
         if low in values.dates and not {(low, high), (high, low)} & set(ordered):
@@ -51,16 +50,16 @@ def find_orderings(
 
 def _test(low: np.ndarray, high: np.ndarray, rate: float, tests: float) -> tuple[float, str]:
     """The evidence that `low` never exceeds `high`, and the sign to say it with."""
-    if np.count_nonzero(low[:QUICK_ROWS] > high[:QUICK_ROWS]) > QUICK_ROWS * (0.02 + rate):
+    if np.count_nonzero(low[:SCREENING_ROWS] > high[:SCREENING_ROWS]) > SCREENING_ROWS * (0.02 + rate):
         return -np.inf, ''
     present = ~np.isnan(low) & ~np.isnan(high)
     low, high = low[present], high[present]
     # The rows are in random order, so a shift pairs them as chance would.
-    strangers = np.roll(high, 1)
-    broken, expected = np.count_nonzero(low > high), np.count_nonzero(low > strangers)
+    shuffled = np.roll(high, 1)
+    broken, expected = np.count_nonzero(low > high), np.count_nonzero(low > shuffled)
     if expected <= LEAST_CHANCE * len(low) or not nearly_none(broken, expected, rate):
         return -np.inf, ''
-    is_strict = not (low == high).any() and np.count_nonzero(low == strangers) >= TIES_FOR_STRICT
+    is_strict = not (low == high).any() and np.count_nonzero(low == shuffled) >= TIES_FOR_STRICT
     return float(evidence(len(low), broken, expected / (len(low) + 1), tests)), '<' if is_strict else '<='
 
 

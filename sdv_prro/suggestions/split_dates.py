@@ -20,7 +20,7 @@ STAND_INS = {'\0year': 2000.0, '\0month': 1.0, '\0day': 1.0}
 
 
 def find_split_dates(values: Values, rate: float) -> list[Candidate]:
-    """Triples that are on the calendar, where either their names or the absent 31sts rule out chance."""
+    """Triples that form valid dates, and either have telling names or avoid days such as 31 April."""
     padded = values.with_raw(values.raw | {name: np.full(len(values), x) for name, x in STAND_INS.items()})
     distinct = {name: pd.Series(cells).nunique() for name, cells in values.raw.items()}
     names = [name for name in values.raw if name not in values.dates and 0 < distinct[name] <= MOST_YEARS]
@@ -52,6 +52,7 @@ def find_split_dates(values: Values, rate: float) -> list[Candidate]:
 
 
 def _can_be(part: int, name: str, padded: Values) -> bool:
+    """Whether the column can be the year (part 0), the month (1) or the day (2) of a date."""
     parts = tuple(name if position == part else other for position, other in enumerate(STAND_INS))
     years = dates_from_numbers(SplitDate('', parts).date(padded)[~np.isnan(padded.raw[name])]).year
     return bool(np.mean((years >= 1800) & (years <= 2200)) > 0.99)

@@ -15,7 +15,7 @@ from sdv_prro.errors import InputError, nearest
 from sdv_prro.plugin.sdv.constraints import constraint_from_dict, link_dates
 from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.rules.catalog import rule_from_dict
-from sdv_prro.rules.predicates import parse_predicates
+from sdv_prro.rules.predicates import rows_meeting
 from sdv_prro.rules.split_date import SplitDate
 from sdv_prro.rules.validation import MODELLED_SDTYPES
 from sdv_prro.suggestions.absences import find_absences
@@ -74,13 +74,12 @@ def suggest_rules(
             values, sample = rule.joined(values), rule.joined(sample)
             sample = _without(sample, rule.columns)
     others = _search(sample, [date.parameters['name'] for date in dates], exception_rate)
-    candidates = [_backed(date, others) for date in dates] + others
+    candidates = [_with_evidence_of_users(date, others) for date in dates] + others
     candidates.sort(key=lambda candidate: -candidate.evidence)
     constraints = (_constraint(candidate, values) for candidate in candidates)
-    # The search saw a sample, so the whole table has the last word.
-    confirmed = (
-        x for x in constraints if x.exceptions <= max(exception_rate * x.support, exception_rate > 0)
-    )
+    # The search saw only a sample, so each rule is checked again on the whole table.
+    least_allowed = 1 if exception_rate else 0
+    confirmed = (x for x in constraints if x.exceptions <= max(exception_rate * x.support, least_allowed))
     return link_dates(itertools.islice(confirmed, max_rules))
 
 
@@ -109,14 +108,14 @@ def _read(data: Mapping[str, pd.DataFrame] | pd.DataFrame, metadata: Metadata | 
 
 
 def _independent_rows(values: Values) -> np.ndarray:
-    """A bounded sample in random order. Copies of a row count once, unless chance could make them."""
+    """A bounded sample in random order. Duplicate rows count once, unless chance explains them."""
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(values))[:MOST_ROWS]
     columns = [cells[rows] for cells in values.raw.values()]
     shares = (pd.Series(cells).value_counts(normalize=True, dropna=False) for cells in columns)
-    chance_of_a_copy = np.prod([(share**2).sum() for share in shares])
+    duplicate_chance = np.prod([(share**2).sum() for share in shares])
     distinct = group_rows(columns)[1]
-    if chance_of_a_copy * len(rows) < 0.01 and len(distinct) > len(rows) / 10:
+    if duplicate_chance * len(rows) < 0.01 and len(distinct) > len(rows) / 10:
         return rng.permutation(rows[distinct])
     return rows
 
@@ -129,22 +128,23 @@ def _search(values: Values, split_dates: list[str], rate: float) -> list[Candida
     """Each search leaves out the columns that an earlier one has shown to repeat others."""
     formulas = FormulaFinder(values, rate, operands_only=split_dates)
     values = _without(values, formulas.copies)
-    drawn = _without(values, [*formulas.rules, *split_dates])
-    mappings = find_mappings(drawn, rate)
+    uncomputed = _without(values, [*formulas.rules, *split_dates])
+    mappings = find_mappings(uncomputed, rate)
     groups = [mapping.parameters['column_names'] for mapping in mappings]
-    twins = [name for x, group in zip(mappings, groups) if x.class_name == 'OneToOne' for name in group[1:]]
-    levels = [Levels.of(name, values) for name in drawn.raw if name not in twins]
+    one_to_one = [x.parameters['column_names'] for x in mappings if x.class_name == 'OneToOne']
+    redundant = [name for group in one_to_one for name in group[1:]]
+    levels = [Levels.of(name, values) for name in uncomputed.raw if name not in redundant]
     levels = [column for column in levels if len(column) > 1]
     explained = [formulas.family(name) for name in formulas.rules]
     return [
         *formulas.candidates,
         *mappings,
         *find_absences(levels, groups, rate),
-        *find_orderings(_without(values, twins), levels, explained, rate),
+        *find_orderings(_without(values, redundant), levels, explained, rate),
     ]
 
 
-def _backed(date: Candidate, others: list[Candidate]) -> Candidate:
+def _with_evidence_of_users(date: Candidate, others: list[Candidate]) -> Candidate:
     """A rule that names a split date is evidence for it. The date thus always ranks ahead of the rule."""
     users = [x for x in others if date.parameters['name'] in rule_from_dict(x.to_dict()).columns]
     return replace(date, evidence=max(candidate.evidence for candidate in [date, *users]))
@@ -153,7 +153,7 @@ def _backed(date: Candidate, others: list[Candidate]) -> Candidate:
 def _constraint(candidate: Candidate, values: Values) -> Any:
     rule = rule_from_dict(candidate.to_dict())
     if when := candidate.parameters.get('when'):
-        applies = np.all([test.truth(values) for test in parse_predicates(when, 'when')], axis=0)
+        applies = rows_meeting(when, 'when', values)
     else:
         applies = values.complete(rule.columns)
     if candidate.class_name == 'FixedCombinations':

@@ -17,14 +17,13 @@ from sdv.metadata import Metadata
 
 from sdv_prro.errors import RuleError, nearest
 from sdv_prro.rules.catalog import RULE_BUILDERS, combination_rows, rule_from_dict, rules_from_dicts
-from sdv_prro.rules.plain import plain
-from sdv_prro.rules.rule import Rule
-from sdv_prro.rules.split_date import OnDates
+from sdv_prro.rules.json_values import to_json_value
+from sdv_prro.rules.split_date import OnDates, as_written
 from sdv_prro.rules.validation import check_rule, check_rules
 from sdv_prro.table.dtypes import StorageType
 from sdv_prro.table.values import DAY, Values, dates_from_numbers
 
-Tables = dict[str, pd.DataFrame]
+DataByTable = dict[str, pd.DataFrame]
 
 
 class RuleNotMetError(RuleError, ConstraintNotMetError):
@@ -43,7 +42,7 @@ class RuleConstraint(BaseConstraint):
         self.date_parts: dict[str, list[str]] = {}
         self._learned: Any = None
         for name, value in parameters.items():
-            setattr(self, name, plain(value))
+            setattr(self, name, to_json_value(value))
         rule_from_dict(self.to_dict())
 
     def get_constraint_dict(self) -> dict[str, Any]:
@@ -58,22 +57,22 @@ class RuleConstraint(BaseConstraint):
         """The constraint with these `parameters` of `to_dict`."""
         rule_from_dict({'class_name': cls.__name__, 'parameters': parameters})
         constraint = cls(**{key: value for key, value in parameters.items() if key != 'date_parts'})
-        constraint.date_parts = plain(parameters.get('date_parts') or {})
+        constraint.date_parts = to_json_value(parameters.get('date_parts') or {})
         return constraint
 
     def __str__(self) -> str:
         return str(rule_from_dict(self.to_dict()))
 
     def _rule(self, metadata: Metadata) -> Any:
-        """The rule for these columns, among which an earlier `DateParts` may have put its date."""
+        """The rule for this metadata, in which an earlier `DateParts` may have replaced parts by a date."""
         rule = rule_from_dict(self.to_dict())
-        joined = isinstance(rule, OnDates) and set(self.date_parts) <= set(self._columns(metadata))
-        return rule.rule if isinstance(rule, OnDates) and joined else rule
+        has_dates = set(self.date_parts) <= set(self._columns(metadata))
+        return as_written(rule) if has_dates else rule
 
     def _columns(self, metadata: Metadata) -> dict[str, dict[str, Any]]:
         return metadata.tables[_table_name(self, metadata)].columns
 
-    def _values(self, data: Tables, metadata: Metadata) -> Values:
+    def _values(self, data: DataByTable, metadata: Metadata) -> Values:
         columns = self._columns(metadata)
         read = {name: columns[name] for name in self._rule(metadata).columns}
         return Values.from_frame(data[_table_name(self, metadata)], read)
@@ -84,19 +83,19 @@ class RuleConstraint(BaseConstraint):
         except RuleError as error:
             raise RuleNotMetError(str(error)) from error
 
-    def _validate_constraint_with_data(self, data: Tables, metadata: Metadata) -> None:
+    def _validate_constraint_with_data(self, data: DataByTable, metadata: Metadata) -> None:
         """Some real rows may break the rule, but not all. SDV also sends each condition here, as one row."""
         values = self._values(data, metadata)
-        complete = len(values) and set(values.raw) >= set(self._rule(metadata).columns)
+        complete = len(values) > 0 and set(values.raw) >= set(self._rule(metadata).columns)
         if complete and not self._holds(values, metadata).any():
             raise RuleNotMetError(f"No row obeys the rule '{self}'.")
 
-    def fit(self, data: Tables | pd.DataFrame, metadata: Metadata) -> None:
+    def fit(self, data: DataByTable | pd.DataFrame, metadata: Metadata) -> None:
         """Learn what the rule takes from the real rows, and warn if some of them break it."""
         self._learned = None
         super().fit(data, metadata)
 
-    def _fit(self, data: Tables, metadata: Metadata) -> None:
+    def _fit(self, data: DataByTable, metadata: Metadata) -> None:
         values = self._values(data, metadata)
         self._learned = self._rule(metadata).learn(values)
         if broken := int((~self._learned.holds(values)).sum()):
@@ -105,15 +104,15 @@ class RuleConstraint(BaseConstraint):
     def _holds(self, values: Values, metadata: Metadata) -> np.ndarray:
         return (self._learned or self._rule(metadata).learn(values)).holds(values)
 
-    def _is_valid(self, data: Tables, metadata: Metadata) -> dict[str, pd.Series]:
+    def _is_valid(self, data: DataByTable, metadata: Metadata) -> dict[str, pd.Series]:
         valid = {name: pd.Series(True, table.index) for name, table in data.items()}
         valid[_table_name(self, metadata)][:] = self._holds(self._values(data, metadata), metadata)
         return valid
 
-    def _transform(self, data: Tables) -> Tables:
+    def _transform(self, data: DataByTable) -> DataByTable:
         return data
 
-    def _reverse_transform(self, data: Tables) -> Tables:
+    def _reverse_transform(self, data: DataByTable) -> DataByTable:
         return data
 
 
@@ -143,7 +142,7 @@ class ForbiddenCombinations(RuleConstraint):
         combinations: Iterable[Sequence[Any]] | pd.DataFrame,
         table_name: str | None = None,
     ) -> None:
-        names = plain(column_names)
+        names = to_json_value(column_names)
         super().__init__(table_name, column_names=names, combinations=combination_rows(names, combinations))
 
 
@@ -159,11 +158,10 @@ class OneToOne(RuleConstraint):
         mapping: Mapping[Any, Any] | Iterable[Sequence[Any]] | None = None,
         table_name: str | None = None,
     ) -> None:
-        names = plain(column_names)
-        # JSON would turn any other key into text.
-        if mapping is not None and not (
-            isinstance(mapping, Mapping) and all(type(x) is str for x in mapping)
-        ):
+        names = to_json_value(column_names)
+        has_text_keys = isinstance(mapping, Mapping) and all(type(key) is str for key in mapping)
+        # Any other mapping is kept as pairs, since JSON would turn its keys into text.
+        if mapping is not None and not has_text_keys:
             pairs = mapping.items() if isinstance(mapping, Mapping | pd.Series) else mapping
             mapping = combination_rows(names, pairs)
         super().__init__(table_name, column_names=names, mapping=mapping)
@@ -172,48 +170,50 @@ class OneToOne(RuleConstraint):
 class _Rewriting(RuleConstraint):
     """A constraint under which SDV's synthesizers model one stand-in column and compute some others."""
 
-    def _swap(self, metadata: Metadata) -> tuple[list[str], str, str]:
+    def _replacement(self, metadata: Metadata) -> tuple[list[str], str, str]:
         """The computed columns, the name of their stand-in, and its sdtype."""
         raise NotImplementedError
 
-    def _stand_in(self, values: Values) -> Any:
+    def _stand_in_cells(self, values: Values) -> Any:
+        """The stand-in column of these rows."""
         raise NotImplementedError
 
-    def _computed(self, name: str, stand_in: pd.Series, values: Values) -> np.ndarray:
+    def _computed_cells(self, name: str, stand_in: pd.Series, values: Values) -> np.ndarray:
+        """One computed column, from the sampled stand-in and the other sampled columns."""
         raise NotImplementedError
 
     def _get_updated_metadata(self, metadata: Metadata) -> Metadata:
-        computed, stand_in, sdtype = self._swap(metadata)
+        computed, stand_in, sdtype = self._replacement(metadata)
         description = metadata.to_dict()
         table = description['tables'][_table_name(self, metadata)]
         table['columns'] = {name: column for name, column in table['columns'].items() if name not in computed}
         table['columns'][stand_in] = {'sdtype': sdtype}
         return Metadata.load_from_dict(description)
 
-    def _fit(self, data: Tables, metadata: Metadata) -> None:
+    def _fit(self, data: DataByTable, metadata: Metadata) -> None:
         super()._fit(data, metadata)
         table, values = data[_table_name(self, metadata)], self._values(data, metadata)
         self._categories = values.categories
         self._storage = {
             name: StorageType.of(table[name], name in values.dates, values.dates.get(name))
-            for name in self._swap(metadata)[0]
+            for name in self._replacement(metadata)[0]
         }
 
-    def _transform(self, data: Tables) -> Tables:
-        computed, stand_in, _ = self._swap(self.metadata)
+    def _transform(self, data: DataByTable) -> DataByTable:
+        computed, stand_in, _ = self._replacement(self.metadata)
         table, values = data[_table_name(self, self.metadata)], self._values(data, self.metadata)
         # A condition may lack columns. SDV then meets it by rejection.
         if set(values.raw) >= set(self._learned.columns):
-            table[stand_in] = self._stand_in(values)
+            table[stand_in] = self._stand_in_cells(values)
         table.drop(columns=computed, errors='ignore', inplace=True)
         return data
 
-    def _reverse_transform(self, data: Tables) -> Tables:
-        computed, stand_in, _ = self._swap(self.metadata)
+    def _reverse_transform(self, data: DataByTable) -> DataByTable:
+        computed, stand_in, _ = self._replacement(self.metadata)
         table, values = data[_table_name(self, self.metadata)], self._values(data, self.metadata)
         cells = table.pop(stand_in)
         for name in computed:
-            raw = self._computed(name, cells, values)
+            raw = self._computed_cells(name, cells, values)
             table[name] = self._storage[name].restore(raw, self._categories.get(name)).set_axis(table.index)
         return data
 
@@ -229,7 +229,7 @@ class Formula(_Rewriting):
     ) -> None:
         super().__init__(table_name, column_name=column_name, expression=expression, tolerance=tolerance)
 
-    def _swap(self, metadata: Metadata) -> tuple[list[str], str, str]:
+    def _replacement(self, metadata: Metadata) -> tuple[list[str], str, str]:
         if (name := str(self.column_name)) not in self._columns(metadata):
             raise RuleNotMetError(f"Add the DateParts of {name!r} before the formula '{self}'.")
         return [name], f'{name}#residual', 'numerical'
@@ -239,13 +239,13 @@ class Formula(_Rewriting):
             return self._learned.rule, self._learned.joined(values)
         return self._learned, values
 
-    def _stand_in(self, values: Values) -> np.ndarray:
+    def _stand_in_cells(self, values: Values) -> np.ndarray:
         rule, values = self._formula(values)
-        # Only a result that is missing for no reason is for the model to learn.
+        # The residual is missing only where the result is missing though its operands are present.
         residual = np.where(np.isfinite(rule.expected(values)), rule.residual(values), 0)
         return residual.clip(-rule.tolerance, rule.tolerance)
 
-    def _computed(self, name: str, stand_in: pd.Series, values: Values) -> np.ndarray:
+    def _computed_cells(self, name: str, stand_in: pd.Series, values: Values) -> np.ndarray:
         rule, values = self._formula(values)
         return rule.result(values, stand_in.to_numpy(float))
 
@@ -258,17 +258,15 @@ class DateParts(_Rewriting):
     ) -> None:
         super().__init__(table_name, year=year, month=month, day=day, name=name)
 
-    def _swap(self, metadata: Metadata) -> tuple[list[str], str, str]:
+    def _replacement(self, metadata: Metadata) -> tuple[list[str], str, str]:
         rule = self._rule(metadata)
         return rule.columns, rule.name, 'datetime'
 
-    def _stand_in(self, values: Values) -> np.ndarray:
-        dates = self._learned.date(values)
-        # An impossible date borrows a neighbour's, or it would be learned as a missing one.
-        dates = np.where(self._learned.holds(values), dates, pd.Series(dates).ffill().bfill())
-        return dates_from_numbers(dates).as_unit('ns').to_numpy()
+    def _stand_in_cells(self, values: Values) -> np.ndarray:
+        joined = self._learned.with_borrowed_dates(values, np.random.default_rng(0))
+        return dates_from_numbers(joined.raw[self._learned.name]).as_unit('ns').to_numpy()
 
-    def _computed(self, name: str, stand_in: pd.Series, values: Values) -> np.ndarray:
+    def _computed_cells(self, name: str, stand_in: pd.Series, values: Values) -> np.ndarray:
         date = Values.from_frame(stand_in.to_frame(), {self._learned.name: {'sdtype': 'datetime'}})
         days = {key: np.round(raw / DAY) * DAY for key, raw in date.raw.items()}
         return self._learned.part(name, Values(days, self._categories))
@@ -281,10 +279,9 @@ def constraint_from_dict(constraint: Mapping[str, Any]) -> BaseConstraint:
     """One of our constraints or of SDV's built-in ones, from `{'class_name': ..., 'parameters': ...}`."""
     rule_from_dict(constraint)
     name = constraint['class_name']
+    constraint_class = _OWN_CLASSES.get(name) or getattr(cag, name)
     try:
-        return (_OWN_CLASSES.get(name) or getattr(cag, name)).load_constraint_from_dict(
-            constraint['parameters']
-        )
+        return constraint_class.load_constraint_from_dict(constraint['parameters'])
     except (TypeError, ValueError) as error:
         raise RuleError(f'The parameters of {name} are wrong: {error}') from error
 
@@ -309,7 +306,7 @@ def link_dates(constraints: Iterable[Any]) -> list[Any]:
     """Copies in which a rule that names a split date carries its parts, and so can be scored alone."""
     linked = [deepcopy(constraint) for constraint in constraints]
     own = [constraint for constraint in linked if isinstance(constraint, RuleConstraint)]
-    rules: list[Rule] = rules_from_dicts(constraint.to_dict() for constraint in own)
+    rules = rules_from_dicts(constraint.to_dict() for constraint in own)
     for constraint, rule in zip(own, rules):
         if isinstance(rule, OnDates):
             constraint.date_parts = {date.name: list(date.parts) for date in rule.dates}
@@ -318,10 +315,8 @@ def link_dates(constraints: Iterable[Any]) -> list[Any]:
 
 def _table_name(constraint: BaseConstraint, metadata: Metadata) -> str:
     name = constraint.table_name
-    if name is None and len(metadata.tables) != 1:
-        raise RuleError(
-            f"The metadata has {len(metadata.tables)} tables, so a constraint needs 'table_name'."
-        )
+    if name is None and (count := len(metadata.tables)) != 1:
+        raise RuleError(f"The metadata has {count} tables, so a constraint needs 'table_name'.")
     if name is not None and name not in metadata.tables:
         raise RuleError(f'A constraint names the unknown table {name!r}.{nearest(name, metadata.tables)}')
     return next(iter(metadata.tables)) if name is None else name

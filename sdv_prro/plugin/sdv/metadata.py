@@ -56,7 +56,7 @@ class PRROMetadata(Metadata):
         """
         if not isinstance(data, dict) or not all(isinstance(table, pd.DataFrame) for table in data.values()):
             raise InputError("Pass a dict of DataFrames by name, such as {'customers': table}.")
-        # On no rows, SDV checks the options, and gives every column its type for unknown data.
+        # SDV sees only the headers: it checks the options and the names, and we detect the types.
         headers = {name: pd.DataFrame(columns=table.columns.unique()) for name, table in data.items()}
         undetected = Metadata.detect_from_dataframes(
             headers, False, infer_keys, foreign_key_inference_algorithm
@@ -84,8 +84,8 @@ class PRROMetadata(Metadata):
     def load_from_dict(cls, metadata_dict: dict[str, Any], single_table_name: str | None = None) -> Self:
         """Read SDV's dict, with or without `target` and `constraints`, and check them together."""
         _check_shape(metadata_dict)
-        plain = {key: value for key, value in metadata_dict.items() if key not in _OWN_KEYS}
-        metadata = super().load_from_dict(plain, single_table_name)
+        sdv_part = {key: value for key, value in metadata_dict.items() if key not in _OWN_KEYS}
+        metadata = super().load_from_dict(sdv_part, single_table_name)
         target, constraints = metadata_dict.get('target'), metadata_dict.get('constraints') or []
         if not isinstance(constraints, list):
             raise RuleError('"constraints" must be a list of {"class_name": ..., "parameters": ...}.')
@@ -124,10 +124,9 @@ class PRROMetadata(Metadata):
             validate_constraints(self.constraints, self.to_sdv())
 
     def _validate_target(self, target: str | None) -> None:
-        if target is None:
-            return
-        columns = {name: spec for table in self.tables.values() for name, spec in table.columns.items()}
-        check_target_column(target, columns)
+        if target is not None:
+            columns = {name: spec for table in self.tables.values() for name, spec in table.columns.items()}
+            check_target_column(target, columns)
 
     def to_sdv(self) -> Metadata:
         """Plain SDV metadata: the columns and keys, without the target and the constraints."""
@@ -135,8 +134,7 @@ class PRROMetadata(Metadata):
 
     def to_dict(self) -> dict[str, Any]:
         """SDV's dict, with `target` and `constraints` where there are any."""
-        constraints = [constraint.to_dict() for constraint in self.constraints]
-        own = {'target': self.target, 'constraints': deepcopy(constraints)}
+        own = {'target': self.target, 'constraints': [deepcopy(rule.to_dict()) for rule in self.constraints]}
         present = {key: value for key, value in own.items() if value}
         return _MetadataDict(super().to_dict() | present) if present else super().to_dict()
 
@@ -156,7 +154,7 @@ class PRROMetadata(Metadata):
 
 
 def _check_shape(content: Any) -> None:
-    """Name the slips of editing by hand, on which SDV would fail with an AttributeError or much later."""
+    """Explain mistakes in a hand-edited file, on which SDV would fail obscurely or much later."""
     if not isinstance(content, dict) or not isinstance(content.get('tables', {}), dict):
         raise InputError('Metadata must be a JSON object whose "tables" entry maps names to tables.')
     for key in content:

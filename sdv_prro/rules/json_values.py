@@ -12,14 +12,14 @@ from sdv_prro.errors import RuleError
 from sdv_prro.rules.predicates import Column
 
 
-def plain(value: Any) -> Any:
+def to_json_value(value: Any) -> Any:
     """Lists, dicts with text keys, text, numbers, booleans and None. A date becomes ISO 8601."""
     if isinstance(value, Column):
         return {'column': str(value.name)}
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): to_json_value(item) for key, item in value.items()}
     if pd.api.types.is_list_like(value):
-        items = [plain(item) for item in value]
+        items = [to_json_value(item) for item in value]
         return sorted(items, key=str) if isinstance(value, Set) else items
     if pd.isna(value):
         return None
@@ -28,7 +28,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, datetime.date):
         return value.isoformat()
     if isinstance(value, np.floating | decimal.Decimal):
-        # By its digits, since widening a float32 would invent more.
+        # Through text, since float(np.float32(0.1)) is 0.10000000149011612.
         return float(str(value))
     value = value.item() if isinstance(value, np.generic) else value
     if not isinstance(value, str | int | float):
