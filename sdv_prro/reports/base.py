@@ -38,11 +38,31 @@ class Report(BaseReport):
     _contents: Contents
 
     def get_properties(self) -> pd.DataFrame:
-        """Each property's score, from 0 to 1. `get_score` is their mean."""
+        """List the scores, whose mean is `get_score()`.
+
+        Returns:
+            A row for each 'Property', with its 'Score' from 0 to 1.
+
+        Raises:
+            ValueError: The report has not been generated.
+        """
         return pd.DataFrame(self._generated().scores.items(), columns=['Property', 'Score'])
 
     def get_details(self, property_name: str, table_name: str | None = None) -> pd.DataFrame:
-        """The figures behind a property, or one of the report's other tables."""
+        """Get the numbers behind a property, or one of the report's other tables.
+
+        Args:
+            property_name: 'Replacement', 'Appendant', 'Summary', 'Overfitting', 'Distributions',
+                'Class Shares', 'Value Shares', 'Rules', 'Real Rows Twice' or a baseline, if it was measured.
+            table_name: If given, it must be the table that the report covers.
+
+        Returns:
+            A copy of that table.
+
+        Raises:
+            InputError: The report has no such property, or covers another table.
+            ValueError: The report has not been generated.
+        """
         details, covered = self._generated().details, self._contents.info['table_name']
         if covered and table_name not in (None, covered):
             raise InputError(f'This report covers the table {covered!r}, not {table_name!r}.')
@@ -55,20 +75,50 @@ class Report(BaseReport):
 
     @set_plotly_config
     def get_visualization(self, property_name: str, table_name: str | None = None) -> Any:
-        """A Plotly figure of the table that `get_details` gives."""
+        """Plot one of the report's tables.
+
+        Args:
+            property_name: Any name that `get_details` takes.
+            table_name: If given, it must be the table that the report covers.
+
+        Returns:
+            A Plotly figure.
+
+        Raises:
+            InputError: The report has no such property, or covers another table.
+            ValueError: The report has not been generated.
+        """
         return figure(property_name, self.get_details(property_name, table_name))
 
     def get_verdict(self) -> str:
-        """The findings in plain words, one to a line."""
+        """Say in plain words what the report found.
+
+        Returns:
+            One finding to a line, each with its evidence.
+
+        Raises:
+            ValueError: The report has not been generated.
+        """
         return '\n'.join(map(str, self._generated().findings))
 
     def save(self, filepath: str | os.PathLike[str]) -> None:
-        """Pickle the report for `load`."""
+        """Pickle the report for `load`. It holds statistics and the text of the rules, but no rows.
+
+        Args:
+            filepath: The file to write or replace.
+        """
         with atomic_path(filepath) as scratch:
             super().save(scratch)
 
     def save_html(self, filepath: str | os.PathLike[str]) -> None:
-        """Write one page that opens offline and shows no real row."""
+        """Write one page that opens offline and shows no real row.
+
+        Args:
+            filepath: The file to write or replace.
+
+        Raises:
+            ValueError: The report has not been generated.
+        """
         page = render_page(vars(self._generated()))
         with atomic_path(filepath) as scratch:
             scratch.write_text(page, encoding='utf-8', errors='replace')

@@ -21,9 +21,21 @@ class _Utility(SingleTableMetric):
         table_name: str | None = None,
         **settings: Any,
     ) -> float:
-        """The models' mean AUC above chance (R2 for a number), as a share of the real data's, from 0 to 1.
+        """Train the models and score the synthetic rows.
 
-        `settings` are those of `compute_breakdown`.
+        Args:
+            real_data: The rows that the synthesizer was fitted on: a DataFrame, or a dict of one.
+            synthetic_data: Its output, in either form.
+            metadata: SDV metadata or its dict. With None, dtypes decide and no column is a key or PII.
+            table_name: The table to score, if the inputs hold several.
+            **settings: `validation_data`, and the keywords of `UtilityReport`, such as `target` and `models`.
+
+        Returns:
+            The models' mean AUC above chance (R2 for a number) as a share of the real rows', from 0 to 1.
+            NaN if the real rows do no better than chance.
+
+        Raises:
+            InputError: There is no target or no validation data, or a table or a setting cannot be used.
         """
         return cls.compute_breakdown(real_data, synthetic_data, metadata, table_name, **settings)['score']
 
@@ -38,10 +50,22 @@ class _Utility(SingleTableMetric):
         validation_data: Any = None,
         **settings: Any,
     ) -> dict[str, Any]:
-        """The `score`, and for each measure its mean over the models with its change against real.
+        """Like `compute`, with every measure behind the score.
 
-        `validation_data` holds real rows that the synthesizer never saw. `settings` are the keywords of
-        `UtilityReport`, such as `target` and `models`.
+        Args:
+            real_data: The rows that the synthesizer was fitted on: a DataFrame, or a dict of one.
+            synthetic_data: Its output, in either form.
+            metadata: SDV metadata or its dict. With None, dtypes decide and no column is a key or PII.
+            table_name: The table to score, if the inputs hold several.
+            validation_data: Real rows that the synthesizer never saw, on which the models are measured.
+            **settings: The keywords of `UtilityReport`, such as `target` and `models`.
+
+        Returns:
+            The 'score', and for each measure a dict of its mean over the models: 'Real', 'Synthetic',
+            'Difference' and 'Change', the last two with the ends of their 95% intervals.
+
+        Raises:
+            InputError: There is no target or no validation data, or a table or a setting cannot be used.
         """
         # Every `import sdv` loads this module, and most never train a model.
         from sdv_prro.reports.experiment import Experiment, Settings
@@ -57,14 +81,42 @@ class _Utility(SingleTableMetric):
 
 
 class ReplacementUtility(_Utility):
-    """How well models do when the synthetic rows take the place of the real ones."""
+    """How well models do when the synthetic rows take the place of the real ones.
+
+    Example:
+        Fresh real rows score near 1, and rows with the wrong labels score 0.
+
+        >>> from sdv_prro import ReplacementUtility, split_table
+        >>> from sdv_prro.demo import load_adult
+        >>> table = load_adult().head(1000)[['age', 'education-num', 'hours-per-week', 'income']]
+        >>> train, fresh, validation = split_table(table, target='income')
+        >>> settings = {'target': 'income', 'validation_data': validation, 'models': 'Logistic Regression'}
+        >>> ReplacementUtility.compute(train, fresh, **settings) > 0.9
+        True
+        >>> flipped = fresh.replace({'income': {'<=50K': '>50K', '>50K': '<=50K'}})
+        >>> ReplacementUtility.compute(train, flipped, **settings)
+        0.0
+    """
 
     name = 'Replacement Utility'
     _training = 'Replacement'
 
 
 class AppendantUtility(_Utility):
-    """How well models do when the synthetic rows are added to the real ones."""
+    """How well models do when the synthetic rows are added to the real ones.
+
+    Example:
+        The score stops at 1, so read a gain from the breakdown. Here rows of the rare class raise recall.
+
+        >>> from sdv_prro import AppendantUtility, split_table
+        >>> from sdv_prro.demo import load_adult
+        >>> table = load_adult().head(1000)[['age', 'education-num', 'hours-per-week', 'income']]
+        >>> train, fresh, validation = split_table(table, target='income')
+        >>> settings = {'target': 'income', 'validation_data': validation, 'models': 'Logistic Regression'}
+        >>> rare = fresh[fresh['income'] == '>50K']
+        >>> AppendantUtility.compute_breakdown(train, rare, **settings)['Recall']['Difference'] > 0
+        True
+    """
 
     name = 'Appendant Utility'
     _training = 'Appendant'

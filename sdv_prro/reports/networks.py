@@ -91,11 +91,7 @@ class NeuralModel:
 
     def _train(self, network: _Network, features: torch.Tensor, truth: torch.Tensor) -> None:
         rng = np.random.default_rng(self.random_state)
-        by_answer = np.lexsort((rng.random(len(truth)), truth.numpy()))
-        stride = max(7, len(truth) // MAX_HELD_OUT)
-        held_out = by_answer[stride // 2 :: stride] if len(truth) >= stride else by_answer[:0]
-        training = np.setdiff1d(by_answer, held_out)
-        held_out = held_out if len(held_out) else training
+        training, held_out = _split_rows(truth.numpy(), rng)
         criterion = functional.cross_entropy if self.is_classifier else functional.mse_loss
 
         def loss(rows: np.ndarray) -> torch.Tensor:
@@ -121,3 +117,13 @@ class NeuralModel:
             if step - last_improved >= PATIENCE * check_every:
                 break
         network.load_state_dict(best)
+
+
+def _split_rows(answers: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Training rows and stratified held-out rows. With too few to hold any out, all rows serve as both."""
+    by_answer = np.lexsort((rng.random(len(answers)), answers))
+    stride = max(7, len(answers) // MAX_HELD_OUT)
+    if len(answers) < stride:
+        return np.sort(by_answer), np.sort(by_answer)
+    held_out = by_answer[stride // 2 :: stride]
+    return np.setdiff1d(by_answer, held_out), held_out

@@ -19,7 +19,21 @@ from sdv_prro.table.values import Values, codes, label_index
 
 
 class RuleReport(Report):
-    """Violations of each rule in the output of any synthesizer. Its one property is 'Rules'."""
+    """Count the violations of each rule in the output of any synthesizer. Its one property is 'Rules'.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import IfThen, RuleReport
+        >>> real = pd.DataFrame({'age': [12, 15, 30, 41], 'drives': [False, False, True, True]})
+        >>> synthetic = real.assign(drives=[True, False, True, False])
+        >>> rule = IfThen(when={'drives': True}, then={'age': {'>=': 16}})
+        >>> report = RuleReport()
+        >>> report.generate(real, synthetic, constraints=[rule], verbose=False)
+        >>> report.get_score()
+        0.75
+        >>> print(report.get_verdict())
+        The synthetic rows break rules (1 of 1). The real rows break none of them.
+    """
 
     def generate(
         self,
@@ -29,7 +43,19 @@ class RuleReport(Report):
         constraints: Iterable[Any] | None = None,
         verbose: bool = True,
     ) -> None:
-        """`constraints` are objects or their dicts, by default those of a `PRROMetadata`."""
+        """Check each rule on the real and the synthetic rows.
+
+        Args:
+            real_data: The rows that the synthesizer was fitted on: a DataFrame, or a dict of one.
+            synthetic_data: Its output, in either form.
+            metadata: SDV metadata or its dict. With None, dtypes decide and no column is a key or PII.
+            constraints: Rules to check, as objects or dicts. By default those of a `PRROMetadata`.
+            verbose: Print the scores.
+
+        Raises:
+            InputError: There is no rule, or a table is empty or lacks a column.
+            RuleError: A rule is malformed, or does not fit the columns.
+        """
         if not (rules := constraint_dicts(constraints, metadata)):
             raise InputError('There is no rule to check: pass constraints, or a PRROMetadata that has some.')
         with self._generating(verbose) as contents:
@@ -44,16 +70,38 @@ class RuleReport(Report):
             }
 
     def get_details(self, property_name: str = 'Rules', table_name: str | None = None) -> pd.DataFrame:
-        """A row for each rule, in the given order."""
+        """Get the violations of each rule.
+
+        Args:
+            property_name: Only 'Rules'.
+            table_name: If given, it must be the table that the report covers.
+
+        Returns:
+            A row for each rule, in the given order: real and synthetic counts and rates, and the score.
+
+        Raises:
+            InputError: The report has no such property, or covers another table.
+            ValueError: The report has not been generated.
+        """
         return super().get_details(property_name, table_name)
 
     @set_plotly_config
     def get_visualization(
         self, property_name: str = 'Rules', table_name: str | None = None, *, rule: int | None = None
     ) -> Any:
-        """Real and synthetic contingency heatmaps side by side, for every rule or for the one in row `rule`.
+        """Plot real and synthetic contingency tables side by side, with forbidden cells marked.
 
-        Where no rule has a heatmap, the violation rates.
+        Args:
+            property_name: Only 'Rules'.
+            table_name: If given, it must be the table that the report covers.
+            rule: The position of one rule in `get_details()`. By default all are drawn.
+
+        Returns:
+            A Plotly figure of heatmaps, or of the violation rates if no rule has a contingency table.
+
+        Raises:
+            InputError: There is no rule at that position, or it has no contingency table.
+            ValueError: The report has not been generated.
         """
         details, views = self.get_details(property_name, table_name), self._contents.rules
         if rule is not None and rule not in details.index:

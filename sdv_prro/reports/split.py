@@ -29,20 +29,31 @@ def split_table(
 ) -> Split:
     """Shuffle a table into training, holdout and validation rows with equal shares of each class.
 
-    Rows keep their index labels. A dict of one table gives three such dicts.
+    Args:
+        data: A DataFrame, or a dict of one.
+        target: The column to stratify by; a number is stratified by quantiles. None for a plain shuffle.
+        shares: The fractions of the rows for training, holdout and validation.
+        random_state: Seeds the shuffle. None gives another split each time.
+
+    Returns:
+        A named tuple `(train, holdout, validation)`, each in the form of `data`. Rows keep their index.
+
+    Raises:
+        InputError: The target is not a column, the shares do not add up to 1, or the rows are too few.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import split_table
+        >>> table = pd.DataFrame({'amount': range(100), 'fraud': [True] * 10 + [False] * 90})
+        >>> [(len(part), int(part['fraud'].sum())) for part in split_table(table, target='fraud')]
+        [(40, 4), (40, 4), (20, 2)]
     """
     if isinstance(data, Mapping) and len(data) == 1:
         [(name, table)] = data.items()
         return Split(*({name: part} for part in split_table(table, target, shares, random_state)))
     if not isinstance(data, pd.DataFrame):
         raise InputError('split_table takes a DataFrame, or a dict of one.')
-    if len(shares) != 3 or min(shares) < 0 or not np.isclose(sum(shares), 1):
-        raise InputError(f'shares must be three fractions that add up to 1, not {shares!r}.')
-    sizes = np.floor(np.multiply(shares, len(data)) + 1e-9).astype(int)
-    sizes[np.flatnonzero(shares)[-1]] += len(data) - sizes.sum()
-    if (sizes[np.flatnonzero(shares)] == 0).any():
-        raise InputError(f'{len(data)} rows are too few to split into shares of {tuple(shares)}.')
-
+    sizes = _part_sizes(len(data), shares)
     rows = data.iloc[np.random.default_rng(random_state).permutation(len(data))]
     # Interleave the three parts evenly, so that any run of rows, such as a stratum, is split in proportion.
     turns = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
@@ -50,6 +61,17 @@ def split_table(
     parts = np.empty(len(rows), int)
     parts[np.argsort(_strata(rows, target), kind='stable')] = dealt
     return Split(*(rows[parts == part].copy() for part in range(3)))
+
+
+def _part_sizes(rows: int, shares: Sequence[float]) -> np.ndarray:
+    """The rows of each part. The last part with a share takes what rounding leaves over."""
+    if len(shares) != 3 or min(shares) < 0 or not np.isclose(sum(shares), 1):
+        raise InputError(f'shares must be three fractions that add up to 1, not {shares!r}.')
+    sizes = np.floor(np.multiply(shares, rows) + 1e-9).astype(int)
+    sizes[np.flatnonzero(shares)[-1]] += rows - sizes.sum()
+    if (sizes[np.flatnonzero(shares)] == 0).any():
+        raise InputError(f'{rows} rows are too few to split into shares of {tuple(shares)}.')
+    return sizes
 
 
 def _strata(rows: pd.DataFrame, target: Hashable | None) -> np.ndarray:

@@ -25,12 +25,29 @@ class UtilityReport(Report):
         models: 'all' (the default), 'fast', names or scikit-learn estimators, alone or in a list or dict.
         exclude_features: Columns that the models may not read.
         baselines: 'all', or some of 'Random Undersampling', 'Cluster Centroids' and 'SMOTE'.
-        control: Also train on the real rows twice over, to see what mere repetition does.
+        control: Also train on two copies of the real rows, to see what repetition alone does.
         max_rows: Models see a stratified sample of any table with more rows.
         resamples: The number of bootstrap resamples behind each interval.
         n_jobs: Models trained at once. By default one for each core.
         random_state: Seeds the models and the bootstrap.
         cache_folder: Keeps the predictions of models trained on real rows, for later reports.
+
+    Raises:
+        InputError: A baseline is unknown, or `max_rows`, `resamples` or `random_state` is too small.
+
+    Example:
+        Fresh real rows play the part of a perfect synthesizer here.
+
+        >>> from sdv_prro import UtilityReport, split_table
+        >>> from sdv_prro.demo import load_adult
+        >>> table = load_adult().head(1000)[['age', 'education-num', 'hours-per-week', 'income']]
+        >>> train, fresh, validation = split_table(table, target='income')
+        >>> report = UtilityReport(target='income', models='Logistic Regression')
+        >>> report.generate(train, fresh, validation_data=validation, verbose=False)
+        >>> report.get_properties()['Property'].tolist()
+        ['Replacement', 'Appendant']
+        >>> report.get_score() > 0.9
+        True
     """
 
     def __init__(
@@ -74,11 +91,23 @@ class UtilityReport(Report):
         validation_data: Any = None,
         holdout_data: Any = None,
     ) -> None:
-        """Compare the synthetic rows with the real rows that the synthesizer was fitted on.
+        """Train the models, and compare the synthetic rows with the real ones.
 
-        Each table is a DataFrame or a dict of one. Models are measured on `validation_data`, and
-        overfitting against `holdout_data`, which serves for both if it is given alone. `constraints`
-        default to those of a `PRROMetadata`.
+        Args:
+            real_data: The rows that the synthesizer was fitted on: a DataFrame, or a dict of one.
+            synthetic_data: Its output, in either form.
+            metadata: SDV metadata or its dict. With None, dtypes decide and no column is a key or PII.
+            constraints: Rules to check, as objects or dicts. By default those of a `PRROMetadata`.
+            verbose: Show progress and print the scores.
+            validation_data: Real rows that the synthesizer never saw, on which the models are measured.
+            holdout_data: More such rows, against which overfitting is measured. If given alone, they
+                serve as the validation rows too.
+
+        Raises:
+            InputError: A table is empty or lacks a column, a model is unknown, or the unseen rows are
+                missing though there is a target, or repeat the training rows.
+            RuleError: A rule is malformed, or does not fit the columns.
+            LimitError: The target has more than 100 classes.
         """
         with self._generating(verbose) as contents:
             tables = Tables.read(

@@ -29,7 +29,17 @@ _RELATIONS = {
 
 @dataclass(frozen=True)
 class Column:
-    """Another column of the same row, as an operand. In JSON it is `{"column": name}`."""
+    """Another column of the same row, as an operand in an `IfThen`. In JSON it is `{"column": name}`.
+
+    Args:
+        name: The column, or the `name` of a `DateParts`. Both sides must be numbers, or both dates.
+
+    Example:
+        >>> from sdv_prro import Column, IfThen
+        >>> rule = IfThen(when={'paid': True}, then={'paid_on': {'>=': Column('ordered_on')}})
+        >>> print(rule)
+        if paid == True then paid_on >= ordered_on
+    """
 
     name: str
 

@@ -37,9 +37,14 @@ def find_split_dates(values: Values, rate: float) -> list[Candidate]:
             strength = shuffle_test(SplitDate('', parts), values, rate, len(months) * len(days), [day])
             if is_named or strength >= LEAST_EVIDENCE:
                 ranked.append((is_named, _name_match(parts), max(strength, 0.0), parts))
+    best_first = [(strength, parts) for *_, strength, parts in sorted(ranked, reverse=True)]
+    return _disjoint_dates(best_first, taken=set(values.raw))
 
-    found, used, taken = [], set[str](), set(values.raw)
-    for *_, strength, parts in sorted(ranked, reverse=True):
+
+def _disjoint_dates(triples: list[tuple[float, tuple[str, str, str]]], taken: set[str]) -> list[Candidate]:
+    """The triples that share no column with an earlier one, each under a name that is not `taken`."""
+    found, used = [], set[str]()
+    for strength, parts in triples:
         if used.isdisjoint(parts):
             name = default_date_name(list(parts))
             while name in taken:

@@ -58,6 +58,20 @@ def suggest_rules(
     Returns:
         Constraints, each with `evidence` (minus log10 of its corrected p-value), `support` (the rows
         that it applies to) and `exceptions` (the rows that break it).
+
+    Raises:
+        InputError: The table is empty or does not match the metadata, `max_rules` is negative, or
+            `exception_rate` is not from 0 to 0.1.
+
+    Example:
+        >>> import numpy as np
+        >>> import pandas as pd
+        >>> from sdv_prro import suggest_rules
+        >>> cents = np.random.default_rng(0).integers(100, 9000, (300, 2))
+        >>> table = pd.DataFrame(cents / 100, columns=['net', 'shipping'])
+        >>> table['total'] = (table['net'] + table['shipping']).round(2)
+        >>> [(str(rule), rule.support, rule.exceptions) for rule in suggest_rules(table)]
+        [('total = net + shipping', 300, 0)]
     """
     if max_rules is not None and max_rules < 0:
         raise InputError(f'max_rules must be None or at least 0, not {max_rules!r}.')

@@ -220,3 +220,15 @@ def test_built_ins_load_from_dicts_and_validate_in_any_order():
     validate_constraints([*loaded, *all_rules()[::-1], cag.ProgrammableConstraint()], describe())
 
     assert list(map(repr, loaded)) == list(map(repr, built_ins))
+
+
+def test_an_impossible_date_borrows_a_real_one_and_a_missing_date_stays_missing():
+    table = pd.DataFrame({'y': [2023, 2023, 2023, None], 'm': [1, 2, 3, None], 'd': [31, 30, 5, None]})
+    columns = {name: {'sdtype': 'numerical'} for name in table}
+    metadata = Metadata.load_from_dict({'tables': {'t': {'columns': columns}}})
+    rule = DateParts('y', 'm', 'd')
+    with pytest.warns(UserWarning, match='1 of 4 real rows'):
+        rule.fit({'t': table}, metadata)
+    first, borrowed, last, missing = rule.transform({'t': table})['t']['date']
+    assert (first, last) == (pd.Timestamp('2023-01-31'), pd.Timestamp('2023-03-05'))
+    assert borrowed in (first, last) and pd.isna(missing)

@@ -46,7 +46,11 @@ class RuleConstraint(BaseConstraint):
         rule_from_dict(self.to_dict())
 
     def get_constraint_dict(self) -> dict[str, Any]:
-        """The class name and the parameters, as plain JSON values."""
+        """Describe the constraint in plain JSON values, as `to_dict` does.
+
+        Returns:
+            A new dict with the keys 'class_name' and 'parameters'.
+        """
         constraint = super().get_constraint_dict()
         if self.date_parts:
             constraint['parameters']['date_parts'] = self.date_parts
@@ -54,7 +58,17 @@ class RuleConstraint(BaseConstraint):
 
     @classmethod
     def load_constraint_from_dict(cls, parameters: Mapping[str, Any]) -> Self:
-        """The constraint with these `parameters` of `to_dict`."""
+        """Rebuild a constraint that `to_dict` described.
+
+        Args:
+            parameters: The 'parameters' entry of that dict.
+
+        Returns:
+            A new, unfitted constraint.
+
+        Raises:
+            RuleError: A parameter is unknown, missing or malformed.
+        """
         rule_from_dict({'class_name': cls.__name__, 'parameters': parameters})
         constraint = cls(**{key: value for key, value in parameters.items() if key != 'date_parts'})
         constraint.date_parts = to_json_value(parameters.get('date_parts') or {})
@@ -91,7 +105,17 @@ class RuleConstraint(BaseConstraint):
             raise RuleNotMetError(f"No row obeys the rule '{self}'.")
 
     def fit(self, data: DataByTable | pd.DataFrame, metadata: Metadata) -> None:
-        """Learn what the rule takes from the real rows, and warn if some of them break it."""
+        """Learn what the rule takes from the real rows, and warn if some of them break it.
+
+        SDV's own synthesizers call this when they are fitted.
+
+        Args:
+            data: The real table, alone or in a dict by name.
+            metadata: Its column types.
+
+        Raises:
+            RuleError: The rule does not fit the columns, or no real row obeys it.
+        """
         self._learned = None
         super().fit(data, metadata)
 
@@ -117,10 +141,30 @@ class RuleConstraint(BaseConstraint):
 
 
 class IfThen(RuleConstraint):
-    """Wherever `when` is true, so is `then`; with `both_ways`, exactly there.
+    """Wherever `when` is true, so is `then`.
 
-    In each, a column maps to a value, a list of values, None (missing), or a dict of `==`, `!=`, `<`,
-    `<=`, `>`, `>=`, `in` and `not in`. An operand may be a `Column`. Several columns mean "and".
+    A missing cell equals None and nothing else, and fails `<`, `<=`, `>` and `>=`.
+
+    Args:
+        when: Tests by column name, all of which a row must pass; `{}` means always. A test is a value,
+            a list of values, None (missing), or a dict of `==`, `!=`, `<`, `<=`, `>`, `>=`, `in` and
+            `not in`. An operand may be a `Column`.
+        then: The tests that those rows must pass too, in the same form.
+        both_ways: Also require `when` wherever `then` is true.
+        table_name: The table that the rule is about. Needed only if the metadata has several.
+
+    Raises:
+        RuleError: A test is malformed, or `then` is empty.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import IfThen, RuleReport
+        >>> rule = IfThen(when={'degree': 'PhD'}, then={'age': {'>=': 25}})
+        >>> table = pd.DataFrame({'degree': ['PhD', 'PhD', 'None'], 'age': [31, 19, 19]})
+        >>> report = RuleReport()
+        >>> report.generate(table, table, constraints=[rule], verbose=False)
+        >>> report.get_details()['Real Violations'].item()  # the PhD aged 19
+        1
     """
 
     def __init__(
@@ -134,7 +178,27 @@ class IfThen(RuleConstraint):
 
 
 class ForbiddenCombinations(RuleConstraint):
-    """No row holds one of the `combinations`: tuples in the order of `column_names`, or a DataFrame."""
+    """No row holds one of the listed combinations of values.
+
+    Args:
+        column_names: Two or more columns.
+        combinations: Tuples in the order of `column_names`, or a DataFrame with those columns.
+            None stands for a missing cell.
+        table_name: The table that the rule is about. Needed only if the metadata has several.
+
+    Raises:
+        RuleError: There are fewer than two columns, or a combination has the wrong length.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import ForbiddenCombinations, RuleReport
+        >>> rule = ForbiddenCombinations(['plan', 'support'], [('free', 'phone')])
+        >>> table = pd.DataFrame({'plan': ['free', 'free', 'pro'], 'support': ['mail', 'phone', 'phone']})
+        >>> report = RuleReport()
+        >>> report.generate(table, table, constraints=[rule], verbose=False)
+        >>> report.get_details()['Real Violations'].item()  # the second row
+        1
+    """
 
     def __init__(
         self,
@@ -147,9 +211,26 @@ class ForbiddenCombinations(RuleConstraint):
 
 
 class OneToOne(RuleConstraint):
-    """Each value of one column has one partner in the other.
+    """Each value of one column has one partner in the other, as a code has one name.
 
-    `mapping` is a dict or a list of pairs. A value that it leaves out takes its usual partner in the data.
+    Args:
+        column_names: Two or more columns.
+        mapping: Known partners, as a dict or as tuples in the order of `column_names`. A value that it
+            leaves out takes its commonest partner in the real rows.
+        table_name: The table that the rule is about. Needed only if the metadata has several.
+
+    Raises:
+        RuleError: There are fewer than two columns, or `mapping` gives a value two partners.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import OneToOne, RuleReport
+        >>> rule = OneToOne(['country', 'code'])
+        >>> table = pd.DataFrame({'country': ['Peru', 'Peru', 'Peru'], 'code': ['PE', 'PE', 'PR']})
+        >>> report = RuleReport()
+        >>> report.generate(table, table, constraints=[rule], verbose=False)
+        >>> report.get_details()['Real Violations'].item()  # Peru is usually 'PE'
+        1
     """
 
     def __init__(
@@ -219,9 +300,28 @@ class _Rewriting(RuleConstraint):
 
 
 class Formula(_Rewriting):
-    """A column that equals an `expression` of numbers, column names, `+ - * /` and brackets.
+    """A column equals an expression of other columns. A missing operand gives a missing result.
 
-    `tolerance` is a share of the expression's value or, for a date, a number of days.
+    Args:
+        column_name: The result, a number or a date.
+        expression: Numbers, column names, `+ - * /` and brackets. Put a name in backticks if it has
+            spaces or signs. A date plus a number adds days. It is parsed, never run as Python.
+        tolerance: How far the result may lie from the expression's value: a share of that value or,
+            for a date, a number of days.
+        table_name: The table that the rule is about. Needed only if the metadata has several.
+
+    Raises:
+        RuleError: The expression is malformed or uses its own result, or `tolerance` is negative.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import Formula, RuleReport
+        >>> rule = Formula('total', 'price * count', tolerance=0.1)
+        >>> table = pd.DataFrame({'price': [10, 10, 10], 'count': [2, 2, 2], 'total': [20, 21, 25]})
+        >>> report = RuleReport()
+        >>> report.generate(table, table, constraints=[rule], verbose=False)
+        >>> report.get_details()['Real Violations'].item()  # 25 is more than 10% off
+        1
     """
 
     def __init__(
@@ -251,7 +351,28 @@ class Formula(_Rewriting):
 
 
 class DateParts(_Rewriting):
-    """Three columns that form a day of the calendar. Other rules can use that date by its `name`."""
+    """Three columns form a day of the calendar, or are all missing. They are modelled as one date.
+
+    Args:
+        year: The column of years.
+        month: The column of months: numbers, English names or their abbreviations.
+        day: The column of days of the month.
+        name: What other rules call the date. By default what the three names begin with, or 'date'.
+        table_name: The table that the rule is about. Needed only if the metadata has several.
+
+    Raises:
+        RuleError: The three columns are not different, or `name` is one of them.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import DateParts, RuleReport
+        >>> rule = DateParts('y', 'm', 'd', name='arrival')
+        >>> table = pd.DataFrame({'y': [2023, 2024], 'm': ['Feb', 'Feb'], 'd': [29, 29]})
+        >>> report = RuleReport()
+        >>> report.generate(table, table, constraints=[rule], verbose=False)
+        >>> report.get_details()['Real Violations'].item()  # 2023 was no leap year
+        1
+    """
 
     def __init__(
         self, year: str, month: str, day: str, name: str | None = None, table_name: str | None = None

@@ -32,7 +32,23 @@ class _MetadataDict(dict[str, Any]):
 
 
 class PRROMetadata(Metadata):
-    """SDV metadata with a `target` column and a list of `constraints`, saved as one JSON file."""
+    """SDV metadata that also holds the target and the rules, and saves them in one JSON file.
+
+    Attributes:
+        target: The column that downstream models predict, or None. Change it with `set_target`.
+        constraints: The rules. Add to them with `add_constraints`.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import IfThen, PRROMetadata
+        >>> data = {'loans': pd.DataFrame({'age': range(20, 60), 'repaid': ['yes', 'no'] * 20})}
+        >>> metadata = PRROMetadata.detect_from_dataframes(data, infer_keys=None, target='repaid')
+        >>> metadata.add_constraints([IfThen(when={}, then={'age': {'>=': 18}})])
+        >>> metadata.save_to_json('loans.json')
+        >>> loaded = PRROMetadata.load_from_json('loans.json')
+        >>> loaded.target, str(loaded.constraints[0])
+        ('repaid', 'age >= 18')
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -52,7 +68,20 @@ class PRROMetadata(Metadata):
     ) -> Self:
         """Detect column types and keys. No value or range of the data is recorded.
 
-        Naming the `target` keeps it from being faked, and makes a few whole numbers its classes.
+        Args:
+            data: DataFrames by table name.
+            infer_sdtypes: If False, every column but the primary key gets the sdtype 'unknown'.
+            infer_keys: 'primary_and_foreign', 'primary_only', or None to detect no keys.
+            foreign_key_inference_algorithm: How SDV finds the foreign keys.
+            verbose: Print what was detected.
+            target: The column to predict. It is never taken for a key or PII, and if it holds a few
+                whole numbers, they are its classes.
+
+        Returns:
+            The metadata, without constraints.
+
+        Raises:
+            InputError: `data` is not a dict of DataFrames, or a table cannot be described.
         """
         if not isinstance(data, dict) or not all(isinstance(table, pd.DataFrame) for table in data.values()):
             raise InputError("Pass a dict of DataFrames by name, such as {'customers': table}.")
@@ -82,7 +111,19 @@ class PRROMetadata(Metadata):
 
     @classmethod
     def load_from_dict(cls, metadata_dict: dict[str, Any], single_table_name: str | None = None) -> Self:
-        """Read SDV's dict, with or without `target` and `constraints`, and check them together."""
+        """Read SDV's dict, with or without `target` and `constraints`, and check them together.
+
+        Args:
+            metadata_dict: What `to_dict` gives, here or on any SDV metadata.
+            single_table_name: A name for the table, if the input is in SDV's single-table form.
+
+        Returns:
+            The metadata.
+
+        Raises:
+            InputError: The dict has the wrong shape, or the target is no column that models can predict.
+            RuleError: A constraint is malformed, or does not fit the columns.
+        """
         _check_shape(metadata_dict)
         sdv_part = {key: value for key, value in metadata_dict.items() if key not in _OWN_KEYS}
         metadata = super().load_from_dict(sdv_part, single_table_name)
@@ -96,7 +137,20 @@ class PRROMetadata(Metadata):
 
     @classmethod
     def load_from_json(cls, filepath: str | os.PathLike[str], single_table_name: str | None = None) -> Self:
-        """Read a file that `save_to_json` wrote, or any SDV metadata file."""
+        """Read a file that `save_to_json` wrote, or any SDV metadata file.
+
+        Args:
+            filepath: The JSON file.
+            single_table_name: A name for the table, if the input is in SDV's single-table form.
+
+        Returns:
+            The metadata.
+
+        Raises:
+            InputError: The file is not JSON, or its columns or target are wrong.
+            RuleError: A constraint is malformed, or does not fit the columns.
+            OSError: The file cannot be read.
+        """
         try:
             content = json.loads(Path(filepath).read_bytes())
         except ValueError as error:
@@ -104,20 +158,40 @@ class PRROMetadata(Metadata):
         return cls.load_from_dict(content, single_table_name)
 
     def set_target(self, column_name: str | int | None) -> None:
-        """Name the column that downstream models predict, or None for no target."""
+        """Name the column that downstream models predict.
+
+        Args:
+            column_name: The column, or None for no target.
+
+        Raises:
+            InputError: There is no such column, or its sdtype cannot be a target.
+        """
         target = None if column_name is None else str(column_name)
         self._validate_target(target)
         self.target = target
 
     def add_constraints(self, constraints: Iterable[Any]) -> None:
-        """Add constraint objects or their dicts. Nothing is added unless all of them are valid."""
+        """Add rules. Nothing is added unless all of them are valid.
+
+        Args:
+            constraints: Constraint objects, this package's or SDV's, or their dicts.
+
+        Raises:
+            RuleError: A constraint is malformed, or does not fit the columns or the other constraints.
+        """
         added = [constraint_from_dict(item) if isinstance(item, dict) else item for item in constraints]
         if added:
             validate_constraints([*self.constraints, *added], self.to_sdv())
         self.constraints = [*self.constraints, *added]
 
     def validate(self) -> None:
-        """Check the columns, the target and the constraints together."""
+        """Check the columns, the target and the constraints together.
+
+        Raises:
+            InvalidMetadataError: SDV finds a fault in the columns or keys.
+            InputError: The target is no column that models can predict.
+            RuleError: A constraint does not fit the columns or the other constraints.
+        """
         super().validate()
         self._validate_target(self.target)
         if self.constraints:
@@ -129,17 +203,33 @@ class PRROMetadata(Metadata):
             check_target_column(target, columns)
 
     def to_sdv(self) -> Metadata:
-        """Plain SDV metadata: the columns and keys, without the target and the constraints."""
+        """Convert to SDV's own class.
+
+        Returns:
+            New metadata with the columns and keys, without the target and the constraints.
+        """
         return Metadata.load_from_dict(super().to_dict())
 
     def to_dict(self) -> dict[str, Any]:
-        """SDV's dict, with `target` and `constraints` where there are any."""
+        """Describe the metadata in plain JSON values.
+
+        Returns:
+            SDV's dict, with 'target' and 'constraints' where there are any.
+        """
         own = {'target': self.target, 'constraints': [deepcopy(rule.to_dict()) for rule in self.constraints]}
         present = {key: value for key, value in own.items() if value}
         return _MetadataDict(super().to_dict() | present) if present else super().to_dict()
 
     def save_to_json(self, filepath: str | os.PathLike[str], mode: str = 'write') -> None:
-        """Write the file whole or not at all. Only `mode='overwrite'` replaces an existing one."""
+        """Write the columns, the target and the constraints. A failure leaves no partial file.
+
+        Args:
+            filepath: The JSON file.
+            mode: 'write' refuses an existing file, and 'overwrite' replaces it.
+
+        Raises:
+            InputError: The mode is unknown, or it is 'write' and the file exists.
+        """
         if mode not in ('write', 'overwrite'):
             raise InputError(f"The mode must be 'write' or 'overwrite', not {mode!r}.")
         if mode == 'write' and Path(filepath).exists():
@@ -149,7 +239,11 @@ class PRROMetadata(Metadata):
         self._reset_updated_flag()
 
     def copy(self) -> Self:
-        """An independent copy that keeps the target and the constraints."""
+        """Copy the metadata.
+
+        Returns:
+            An independent copy that keeps the target and the constraints.
+        """
         return deepcopy(self)
 
 

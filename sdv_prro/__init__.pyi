@@ -1,0 +1,31 @@
+"""The exports. Type checkers read this list, and `__init__.py` imports from it on demand."""
+
+from sdv_prro.errors import ConditionError as ConditionError
+from sdv_prro.errors import InputError as InputError
+from sdv_prro.errors import LimitError as LimitError
+from sdv_prro.errors import PRROError as PRROError
+from sdv_prro.errors import RuleError as RuleError
+from sdv_prro.files.read import read_table as read_table
+from sdv_prro.files.write import write_table as write_table
+from sdv_prro.plugin.rdt.pruner import SignalPruner as SignalPruner
+from sdv_prro.plugin.rdt.reorderer import ColumnReorderer as ColumnReorderer
+from sdv_prro.plugin.rdt.tokenizers import BooleanTokenizer as BooleanTokenizer
+from sdv_prro.plugin.rdt.tokenizers import CategoricalTokenizer as CategoricalTokenizer
+from sdv_prro.plugin.rdt.tokenizers import DatetimeTokenizer as DatetimeTokenizer
+from sdv_prro.plugin.rdt.tokenizers import NumericalTokenizer as NumericalTokenizer
+from sdv_prro.plugin.rdt.tokenizers import OrdinalTokenizer as OrdinalTokenizer
+from sdv_prro.plugin.sampler import PRROSampler as PRROSampler
+from sdv_prro.plugin.sdv.constraints import DateParts as DateParts
+from sdv_prro.plugin.sdv.constraints import ForbiddenCombinations as ForbiddenCombinations
+from sdv_prro.plugin.sdv.constraints import Formula as Formula
+from sdv_prro.plugin.sdv.constraints import IfThen as IfThen
+from sdv_prro.plugin.sdv.constraints import OneToOne as OneToOne
+from sdv_prro.plugin.sdv.metadata import PRROMetadata as PRROMetadata
+from sdv_prro.plugin.sdv.synthesizer import PRROSynthesizer as PRROSynthesizer
+from sdv_prro.reports.metrics import AppendantUtility as AppendantUtility
+from sdv_prro.reports.metrics import ReplacementUtility as ReplacementUtility
+from sdv_prro.reports.rule_report import RuleReport as RuleReport
+from sdv_prro.reports.split import split_table as split_table
+from sdv_prro.reports.utility_report import UtilityReport as UtilityReport
+from sdv_prro.rules.predicates import Column as Column
+from sdv_prro.suggestions.suggest import suggest_rules as suggest_rules
