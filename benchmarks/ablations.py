@@ -19,7 +19,7 @@ from benchmarks.runs import markdown, percent
 from benchmarks.tables import Table
 from sdv_prro.reports.baselines import CENTROIDS, UNDERSAMPLING, resampler
 from sdv_prro.reports.features import encode
-from sdv_prro.reports.schema import Schema
+from sdv_prro.reports.reader import Reader
 from sdv_prro.reports.training import score_models
 
 TABLES = 'heart_failure,indian_liver,titanic,wine_quality,'
@@ -58,7 +58,7 @@ def undersampled(name: str, table: Table, train: pd.DataFrame, seed: int) -> pd.
     """The rarer class and a part of the other. A centroid is no valid row, so its nearest row stands in."""
     is_rare = train[table.target].eq(train[table.target].value_counts().idxmin()).to_numpy()
     share = min(SHARE_FACTOR * is_rare.mean(), 0.5)
-    features = Schema.of(train, table.metadata, table.target).read(train, 'real').drop(columns=table.target)
+    features = Reader.of(train, table.metadata, table.target).read(train, 'real').drop(columns=table.target)
     matrix = encode(features, is_rare, features.iloc[:0]).train
     sampler = resampler(name, is_rare.sum(), seed).set_params(sampling_strategy=share / (1 - share))
     points, labels = sampler.fit_resample(matrix, is_rare.astype(int))

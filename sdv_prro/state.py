@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 _Class = TypeVar('_Class', bound=type)
-_TAG = '__saved__'
+TAG = '__saved__'
 _CLASSES: dict[str, type] = {}
 
 
@@ -29,7 +29,7 @@ def to_state(value: Any) -> Any:
         for tag, cls in _CLASSES.items():
             if type(value) is cls:
                 names = [field.name for field in dataclasses.fields(value) if field.init]
-                return {_TAG: tag} | {name: to_state(getattr(value, name)) for name in names}
+                return {TAG: tag} | {name: to_state(getattr(value, name)) for name in names}
     return value
 
 
@@ -40,4 +40,4 @@ def from_state(state: Any) -> Any:
     if not isinstance(state, dict):
         return state
     fields = {key: from_state(item) for key, item in state.items()}
-    return _CLASSES[fields.pop(_TAG)](**fields) if _TAG in fields else fields
+    return _CLASSES[fields.pop(TAG)](**fields) if TAG in fields else fields

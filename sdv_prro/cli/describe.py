@@ -10,6 +10,7 @@ from sdv_prro.cli.console import progress
 from sdv_prro.errors import InputError
 from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.suggestions.suggest import suggest_rules
+from sdv_prro.table.spec import is_learned
 
 
 def write_metadata(table: pd.DataFrame, metadata: PRROMetadata, accepted: Sequence[int], path: Path) -> str:
@@ -38,7 +39,7 @@ def _columns(table: pd.DataFrame, metadata: PRROMetadata) -> str:
         roles = {
             'target': name == metadata.target,
             'primary key': name == described.primary_key,
-            'values are made up': column['sdtype'] == 'id' or column.get('pii'),
+            'values are made up': not is_learned(column, name == described.primary_key),
         }
         counts = f'{table[name].nunique():>9,} {table[name].isna().sum():>9,}'
         notes = ', '.join(role for role, applies in roles.items() if applies)

@@ -43,7 +43,7 @@ def load_table(
     return table.drop(columns=unlisted), metadata
 
 
-def read_like(
+def read_matching(
     path: Path, table: pd.DataFrame, metadata: PRROMetadata, reading: dict[str, Any]
 ) -> pd.DataFrame:
     """Another file of the same table, with the same types even if it has only the codes that are numbers."""

@@ -18,6 +18,7 @@ from sdv_prro.files.write import write_table
 from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.reports.split import split_table
 from sdv_prro.reports.utility_report import UtilityReport
+from sdv_prro.table.spec import has_classes
 
 _MIN_HOLDOUT_ROWS = 10
 _LINE_WIDTH = 100
@@ -71,7 +72,7 @@ def write_report(
         typed = typed_settings(settings, train, target)
         task = {key: typed[key] for key in ('positive_class', 'exclude_features') if key in typed}
         task |= {'target': target, 'models': models}
-        if columns_of(metadata)[target]['sdtype'] != 'numerical':
+        if has_classes(columns_of(metadata)[target]['sdtype'], train[target].nunique()):
             # The rarest of several classes may be too rare to have been held out.
             counts = train[target].value_counts(ascending=True)
             judged = counts.index[counts.index.isin(holdout[target])]

@@ -258,8 +258,8 @@ def report(
 
     large.refuse(real, synthetic, holdout)
     train, metadata = inputs.load_table(real, reading, metadata_path, target)
-    made = inputs.read_like(synthetic, train, metadata, {'decimal': '.'})
-    unseen = inputs.read_like(holdout, train, metadata, reading) if holdout else train.iloc[:0]
+    made = inputs.read_matching(synthetic, train, metadata, {'decimal': '.'})
+    unseen = inputs.read_matching(holdout, train, metadata, reading) if holdout else train.iloc[:0]
     if split:
         train, unseen = judge.read_split(split, train)
     if metadata.target and unseen.empty:

@@ -1,12 +1,16 @@
 """The options that several commands share. A group reaches its command as one dict of those given."""
 
+import dataclasses
 import functools
 import secrets
+import typing
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
+
+from sdv_prro.model.config import Config
 
 Command = Callable[..., Any]
 
@@ -36,11 +40,50 @@ def _switch(name: str, text: str) -> click.Option:
     return click.Option([f'--{name}/--no-{name}'], default=None, help=f'{text} On by default.')
 
 
-def _pruning(_: click.Context, __: click.Parameter, value: str | None) -> str | float | None:
+def _pruning(value: str) -> str | float:
     try:
-        return value if value in (None, 'auto', 'none') else float(str(value))
+        return value if value in ('auto', 'none') else float(value)
     except ValueError as error:
         raise click.BadParameter("give 'auto', 'none' or a threshold such as 0.3.") from error
+
+
+# How the options whose values are objects in Python are typed at a terminal.
+_TYPED_AS: dict[str, dict[str, Any]] = {
+    'pruning': {'type': _pruning, 'metavar': 'auto|none|THRESHOLD'},
+    'label_model': {'type': click.Choice(['auto', 'none'])},
+    'positive_class': {'metavar': 'VALUE'},
+}
+# These have flags of their own, such as --seed, or are for Python only.
+_WITHOUT_FLAG = ('class_shares', 'backbone_options', 'random_state', 'verbose')
+
+
+def _flag(option: dataclasses.Field[Any]) -> click.Option:
+    """The flag of one of the synthesizer's options."""
+    name, text, expected = (
+        option.name.replace('_', '-'),
+        option.metadata['meaning'],
+        option.metadata['expected'],
+    )
+    kind = next(iter(typing.get_args(option.type)), option.type)
+    if option.name in _TYPED_AS:
+        return _option(f'--{name}', help=text, **_TYPED_AS[option.name])
+    if kind is bool:
+        return _switch(name, text)
+    if option.default == ():
+        return _option(f'--{name}', multiple=True, metavar='COLUMN', help=f'{text} Repeatable.')
+
+    def check(_: click.Context, __: click.Parameter, value: Any) -> Any:
+        if value is not None and not expected.accepts(value):
+            raise click.BadParameter(f'it must be {expected.words.removesuffix(", or None")}.')
+        return value
+
+    text += '' if option.default is None else f' Default: {option.default}.'
+    return _option(
+        f'--{name}',
+        type=click.Choice(expected.choices) if expected.choices else kind,
+        callback=check,
+        help=text,
+    )
 
 
 def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
@@ -64,47 +107,16 @@ reading = _group(
     _option('--drop', multiple=True, metavar='COLUMN', help='Leave out a column. Repeatable.'),
 )
 
-_TASK = (
-    _option('--positive-class', metavar='VALUE', help='The class of interest. Default: the rarest.'),
-    _option(
-        '--exclude-features',
-        multiple=True,
-        metavar='COLUMN',
-        help='Synthesize a column, but do not predict the target from it. Repeatable.',
-    ),
-)
-task = _group('settings', *_TASK)
+_FLAGS = {
+    option.name: _flag(option) for option in dataclasses.fields(Config) if option.name not in _WITHOUT_FLAG
+}
+task = _group('settings', _FLAGS['positive_class'], _FLAGS['exclude_features'])
 synthesizing = _group(
     'settings',
-    *_TASK,
-    _option(
-        '--optimize-for',
-        type=click.Choice(['fidelity', 'utility']),
-        help='fidelity (default) keeps class shares and label noise; utility changes them to train models.',
-    ),
-    _option('--label-temperature', type=float, metavar='X', help='Lower makes the labels surer.'),
-    _option(
-        '--majority-kept', type=float, metavar='SHARE', help='Model the features on less of the majority.'
-    ),
-    _option('--backbone', metavar='NAME', help="'compact' (default), or a Hugging Face model or folder."),
-    _option('--pruning', callback=_pruning, help="'auto' (default), 'none', or a threshold such as 0.3."),
-    _option(
-        '--column-order',
-        type=click.Choice(['target_last', 'importance', 'target_first', 'original']),
-        help='The order in which columns are generated. Default: target_last.',
-    ),
-    _option(
-        '--label-model', type=click.Choice(['auto', 'none']), help='none: the backbone writes the target.'
-    ),
-    _option('--rule-loss-weight', type=click.FloatRange(min=0), metavar='X', help='0 turns the loss off.'),
-    _switch('enforce-rules', 'Let no row break a rule.'),
-    _switch('protect-rare-values', 'Keep values that one row holds out of the output.'),
+    *_FLAGS.values(),
     _switch('enforce-min-max-values', 'Stay within the real ranges.'),
     _switch('enforce-rounding', 'Round numbers as the real ones are.'),
-    _option('--locales', multiple=True, metavar='LOCALE', help='For faked columns, such as de_DE.'),
-    _option('--epochs', type=_POSITIVE, metavar='N', help='An upper limit on training.'),
-    _option('--max-fit-seconds', type=click.FloatRange(min=0, min_open=True), metavar='X', help='Likewise.'),
-    _option('--device', metavar='NAME', help="'auto' (default), 'cpu' or 'cuda'."),
+    _option('--locales', multiple=True, metavar='LOCALE', help='For made-up names, such as de_DE.'),
 )
 
 _CLUSTER = (

@@ -5,17 +5,22 @@ from functools import cached_property
 
 import numpy as np
 
+from sdv_prro.codecs.codec import Codec
+from sdv_prro.codecs.field import Field
 from sdv_prro.state import saved_as
 from sdv_prro.table.allowed import Allowed
-from sdv_prro.table.grid import Grid
+from sdv_prro.table.grid import Extent, Grid
+from sdv_prro.table.values import DAY, dates_from_numbers
 
 # The weight of values inside the column's range that no training row is near: drawn only if forced.
 LAST_RESORT = 1e-9
+# A number this share of the column's range outside it still counts as one of the nearest bin.
+RANGE_MARGIN = 0.15
 
 
 @saved_as('bins')
 @dataclass
-class Bins:
+class Bins(Codec):
     """A quantile sketch of closed, rising segments, grouped into bins. Missing is the last token."""
 
     grid: Grid
@@ -29,13 +34,11 @@ class Bins:
 
     @property
     def count(self) -> int:
-        """The number of bins."""
         return len(self.starts) - 1
 
     @property
-    def size(self) -> int:
-        """The number of tokens."""
-        return self.count + self.has_missing
+    def extent(self) -> Extent:
+        return Extent(self.grid, self.range, self.has_missing)
 
     @property
     def range(self) -> tuple[float, float]:
@@ -54,13 +57,38 @@ class Bins:
         tokens = np.searchsorted(self.edges[1:-1], raw, side='right') if self.count else -1
         return np.where(np.isnan(raw), self.count if self.has_missing else -1, tokens)
 
-    def typical(self) -> np.ndarray:
-        """The median of each bin."""
+    def field(self, name: str, is_date: bool = False) -> Field:
+        """Each bin is labelled with its median."""
         bounds = self.shares[self.starts]
-        return self._quantile((bounds[:-1] + bounds[1:]) / 2)
+        labels = self._texts(self._quantile((bounds[:-1] + bounds[1:]) / 2), is_date)
+        return Field.of(name, labels, self.has_missing, True, self.edges if self.count else None)
+
+    def _texts(self, values: np.ndarray, is_date: bool) -> list[str]:
+        if is_date:
+            spelling = '%Y-%m-%d' if self.grid.step == DAY else '%Y-%m-%d %H:%M:%S'
+            return list(dates_from_numbers(values).strftime(spelling))
+        digits = None if self.grid.step else 4
+        return [np.format_float_positional(value, digits, fractional=False, trim='-') for value in values]
+
+    def is_foreign(self, raw: np.ndarray) -> np.ndarray:
+        low, high = self.range
+        margin = RANGE_MARGIN * (high - low) if self.count else 0
+        return np.where(np.isnan(raw), not self.has_missing, (raw < low - margin) | (raw > high + margin))
+
+    def objection(self, cells: list[object], is_date: bool) -> tuple[str, bool] | None:
+        low, high = self._texts(np.array(self.range), is_date) if self.count else (None, None)
+        return f'runs from {low} to {high}, far from {cells[0]!r}.', True
+
+    def drawable(self, raw: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return raw if self.count else np.full(len(raw), np.nan)
+
+    def offsets(self, raw: np.ndarray, tokens: np.ndarray) -> np.ndarray | float:
+        if not self.count:
+            return 0.0
+        widths = np.append(np.maximum(np.diff(self.edges), 1e-300), 1)
+        return np.fmin(np.fmax((raw - self.edges[tokens]) / widths[tokens], 0), 0.99)
 
     def weights(self, allowed: Allowed) -> np.ndarray:
-        """[patterns, tokens]: the share of each bin that is allowed."""
         if not self.count or allowed.low is None or allowed.high is None:
             return allowed.missing[:, None].astype(np.float32)
         shares = self._overlap(allowed.low[..., None], allowed.high[..., None], np.arange(self.count))[2]
@@ -75,7 +103,6 @@ class Bins:
         return np.where(tokens < self.count, self._overlap(low, high, tokens.clip(0, self.count - 1))[2], 1)
 
     def draw(self, tokens: np.ndarray, allowed: Allowed | None, rng: np.random.Generator) -> np.ndarray:
-        """A value from each token's bin, inside what is allowed."""
         if not self.count:
             return np.full(len(tokens), np.nan)
         bins = np.minimum(tokens, self.count - 1)

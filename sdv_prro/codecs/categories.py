@@ -1,21 +1,26 @@
 """One token for each category."""
 
+import dataclasses
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from sdv_prro.codecs.codec import Codec
+from sdv_prro.codecs.field import Field
+from sdv_prro.errors import nearest
 from sdv_prro.state import saved_as
 from sdv_prro.table.allowed import Allowed
+from sdv_prro.table.grid import Extent, Grid
 from sdv_prro.table.values import codes, label_index
 
 
 @saved_as('categories')
 @dataclass
-class Categories:
+class Categories(Codec):
     """Token `i` is `labels[i]`. A missing cell, if any was seen, is the last token."""
 
     labels: list[Any]
@@ -23,7 +28,7 @@ class Categories:
     is_ordered: bool = False
     # Whether values that one row held were left out. Those values themselves are never saved.
     has_withheld: bool = False
-    withheld: frozenset[Any] | None = field(default=None, init=False, repr=False)
+    withheld: frozenset[Any] | None = dataclasses.field(default=None, init=False, repr=False)
 
     @classmethod
     def fit(
@@ -44,39 +49,44 @@ class Categories:
         fitted.withheld = frozenset(lone)
         return fitted
 
+    @property
+    def count(self) -> int:
+        return len(self.labels)
+
     @cached_property
-    def index(self) -> pd.Index:
-        """The labels, for `Values.categories`."""
+    def categories(self) -> pd.Index:
         return label_index(self.labels)
 
     @property
-    def size(self) -> int:
-        """The number of tokens."""
-        return len(self.labels) + self.has_missing
+    def extent(self) -> Extent:
+        return Extent(Grid(1.0), (0, len(self.labels) - 1), self.has_missing)
 
-    def recode(self, raw: np.ndarray, labels: pd.Index) -> tuple[np.ndarray, pd.Index]:
-        """Renumber a column so that our labels come first, followed by those that we lack."""
-        positions = {label: position for position, label in enumerate(self.labels)}
-        moved = [positions.setdefault(label, len(positions)) for label in labels]
-        return np.array([*moved, np.nan])[codes(raw)], label_index(list(positions))
-
-    def redraw_withheld(self, raw: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Replace recoded values that have no token by those of other rows."""
-        withheld = raw >= len(self.labels)
-        common = raw[raw < len(self.labels)]
-        raw = raw.copy()
-        raw[withheld] = rng.choice(common, withheld.sum()) if len(common) else np.nan
-        return raw
+    def field(self, name: str, is_date: bool = False) -> Field:
+        return Field.of(name, list(map(str, self.labels)), self.has_missing, self.is_ordered)
 
     def encode(self, raw: np.ndarray) -> np.ndarray:
-        """The tokens of recoded values; -1 where there is none."""
-        tokens = np.where(raw < len(self.labels), raw, -1)
-        return np.where(np.isnan(raw) & self.has_missing, len(self.labels), tokens).astype(np.intp)
+        tokens = np.where(raw < self.count, raw, -1)
+        return np.where(np.isnan(raw) & self.has_missing, self.count, tokens).astype(np.intp)
 
     def weights(self, allowed: Allowed) -> np.ndarray:
-        """[patterns, tokens]: 1 where the token is allowed."""
         return np.column_stack([allowed.present, allowed.missing])[:, : self.size].astype(np.float32)
 
     def draw(self, tokens: np.ndarray, allowed: Allowed | None, rng: np.random.Generator) -> np.ndarray:
-        """The values of `tokens`."""
-        return np.where(tokens < len(self.labels), tokens, np.nan)
+        return np.where(tokens < self.count, tokens, np.nan)
+
+    def is_foreign(self, raw: np.ndarray) -> np.ndarray:
+        return self.encode(raw) < 0
+
+    def objection(self, cells: list[object], is_date: bool) -> tuple[str, bool] | None:
+        unknown = [cell for cell in cells if cell not in (self.withheld or ())]
+        if not unknown:
+            return None
+        # A loaded model no longer knows which values it withheld.
+        may_be_withheld = self.withheld is None and self.has_withheld
+        return f'has no category {unknown[0]!r}.{nearest(unknown[0], self.labels)}', not may_be_withheld
+
+    def drawable(self, raw: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        withheld, common = raw >= self.count, raw[raw < self.count]
+        raw = raw.copy()
+        raw[withheld] = rng.choice(common, withheld.sum()) if len(common) else np.nan
+        return raw

@@ -18,3 +18,18 @@ class Field:
     edges: np.ndarray | None = None
     # The token of a missing cell, if the column has one.
     missing: int | None = None
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        labels: list[str],
+        has_missing: bool,
+        is_ordered: bool,
+        edges: np.ndarray | None = None,
+    ) -> 'Field':
+        """The field with these labels for the cells that are present."""
+        ordered = len(labels) if is_ordered else 0
+        if has_missing:
+            return cls(name, [*labels, 'None'], ordered, edges, missing=len(labels))
+        return cls(name, labels, ordered, edges)

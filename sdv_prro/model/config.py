@@ -1,161 +1,146 @@
-"""Check the synthesizer's options, so that a misspelt one fails at once and by name."""
+"""The options of a fit, each declared once with its default, its meaning and its check.
 
-import numbers
+`PRROSynthesizer` and `PRROSampler` inherit them, and the command line makes its flags from them. So that
+`--help` stays instant, this module imports no large library.
+"""
+
 import os
-from collections.abc import Mapping
-from typing import Any
+import textwrap
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Protocol, runtime_checkable
 
-import numpy as np
-import pandas as pd
-import torch
-
+from sdv_prro.checks import ANYTHING, BOOLEAN, CLASS_SHARES, POSITIVE, Expected, number, one_of, whole_number
 from sdv_prro.errors import InputError, nearest
-from sdv_prro.plugin.rdt.pruner import SignalPruner
-from sdv_prro.plugin.rdt.reorderer import ORDERS
-from sdv_prro.target.shares import check_shares
 
-TARGET_SDTYPES = ('categorical', 'ordinal', 'boolean', 'numerical')
+COLUMN_ORDERS = one_of('target_last', 'target_first', 'importance', 'original')
 
 
-def check_options(options: Mapping[str, Any], columns: Mapping[str, Mapping[str, Any]]) -> None:
-    """Raise an `InputError` for the first option that cannot be used with these columns."""
-    _one_of(options, 'optimize_for', ('fidelity', 'utility'))
-    _one_of(options, 'column_order', ORDERS)
-    for name in ('protect_rare_values', 'enforce_rules', 'verbose'):
-        _require(options, name, isinstance(options[name], bool | np.bool_), 'True or False')
-    for name, lowest in (('epochs', 1), ('random_state', 0)):
-        if options[name] is not None:
-            check_count(name, options[name], lowest)
-    for name in ('max_fit_seconds', 'label_temperature'):
-        _require(
-            options, name, options[name] is None or _number(options[name]) > 0, 'a number above 0, or None'
-        )
-    _require(options, 'rule_loss_weight', _number(options['rule_loss_weight']) >= 0, 'a number of 0 or more')
-    kept = options['majority_kept']
-    _require(
-        options,
-        'majority_kept',
-        kept is None or 0 < _number(kept) <= 1,
-        'a share above 0 and up to 1, or None',
+@runtime_checkable
+class Pruner(Protocol):
+    """What a fit reads of a `SignalPruner`."""
+
+    threshold: float | str
+    target: Any
+    positive_class: Any
+    random_state: int | None
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, 'get_params') and hasattr(value, 'fit') and not isinstance(value, type)
+
+
+_NAMES = Expected(lambda x: isinstance(x, Collection) and not isinstance(x, str), 'a list of column names')
+_BACKBONE = Expected(lambda x: isinstance(x, str | os.PathLike), "'compact', or a model's name or folder")
+_PRUNING = Expected(lambda x: x in ('auto', None) or isinstance(x, Pruner), "'auto', None or a SignalPruner")
+_LABEL_MODEL = Expected(
+    lambda x: _is_estimator(x) or x in ('auto', None), "'auto', None or a scikit-learn estimator"
+)
+
+
+def _option(default: Any, meaning: str, expected: Expected = ANYTHING) -> Any:
+    expected = expected.or_none() if default is None else expected
+    return field(default=default, metadata={'meaning': meaning, 'expected': expected})
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Config:
+    """Each option is stored as it was given, under its own name, as SDV and scikit-learn require."""
+
+    positive_class: Any = _option(None, 'The class of interest. By default the rarest.')
+    optimize_for: str = _option(
+        'fidelity',
+        "'fidelity' keeps the real class shares and label noise; 'utility' changes them to train models.",
+        one_of('fidelity', 'utility'),
     )
-    pruning, label_model = options['pruning'], options['label_model']
-    _require(
-        options,
-        'pruning',
-        pruning in ('auto', None) or isinstance(pruning, SignalPruner),
-        "'auto', None or a SignalPruner",
+    class_shares: Mapping[Any, float] | None = _option(
+        None, "Each class's share. By default the real one, or the one that utility mode picks.", CLASS_SHARES
     )
-    is_estimator = (
-        hasattr(label_model, 'get_params')
-        and hasattr(label_model, 'fit')
-        and not isinstance(label_model, type)
+    label_temperature: float | None = _option(
+        None, "Divides the label model's logits, so lower makes the labels surer.", POSITIVE
     )
-    _require(
-        options,
-        'label_model',
-        is_estimator or label_model in ('auto', None),
-        "'auto', None or a scikit-learn estimator",
+    majority_kept: float | None = _option(
+        None,
+        "The share of the largest class's rows that the features are modelled on.",
+        number(lambda x: 0 < x <= 1, 'a share above 0 and up to 1'),
     )
-    if options['class_shares'] is not None:
-        check_shares(options['class_shares'])
-    pick_device(options['device'])
-    _check_backbone(options)
-    _check_target(options, columns)
-
-
-def check_count(name: str, value: Any, lowest: int) -> None:
-    """Raise unless `value` is a whole number of at least `lowest`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < lowest:
-        raise InputError(f'{name} must be a whole number of {lowest} or more, not {value!r}.')
-
-
-def check_target_column(target: Any, columns: Mapping[str, Mapping[str, Any]]) -> None:
-    """Raise unless `target` names a column that models can predict."""
-    if str(target) not in columns:
-        raise InputError(f'The target {target!r} is not a column.{nearest(target, columns)}')
-    if (sdtype := columns[str(target)].get('sdtype')) not in TARGET_SDTYPES:
-        raise InputError(
-            f'The target {str(target)!r} has the sdtype {sdtype!r}. '
-            f'It must be one of {", ".join(TARGET_SDTYPES)}.'
-        )
-
-
-def pick_device(device: Any) -> torch.device:
-    """The device that an option names."""
-    if device == 'auto':
-        return torch.device('cuda' if torch.cuda.is_available() else 'cpu')
-    try:
-        chosen = torch.device(device)
-    except (RuntimeError, TypeError) as error:
-        raise InputError(f"device must be 'auto', 'cpu' or 'cuda', not {device!r}.") from error
-    if chosen.type != 'cpu' and not (
-        chosen.type == 'cuda' and (chosen.index or 0) < torch.cuda.device_count()
-    ):
-        raise InputError(
-            f"device is {device!r}, but this machine has no such CUDA device. Use 'auto' or 'cpu'."
-        )
-    return chosen
-
-
-def _check_backbone(options: Mapping[str, Any]) -> None:
-    backbone = options['backbone']
-    _require(
-        options, 'backbone', isinstance(backbone, str | os.PathLike), "'compact', or a model's name or folder"
+    backbone: str | os.PathLike[str] = _option(
+        'compact', "'compact', or the name or folder of a Hugging Face language model.", _BACKBONE
     )
-    if backbone != 'compact':
-        from sdv_prro.backbones.pretrained.options import Options
+    backbone_options: dict[str, Any] | None = _option(None, 'How a pretrained backbone is trained.')
+    pruning: Pruner | str | None = _option(
+        'auto', "Which rows train the backbone. 'auto' thins only classes of over 10,000 rows.", _PRUNING
+    )
+    column_order: str = _option('target_last', 'The order in which columns are written.', COLUMN_ORDERS)
+    label_model: Any = _option(
+        'auto',
+        "What writes the target: 'auto' is an ensemble, and with none the backbone does.",
+        _LABEL_MODEL,
+    )
+    exclude_features: Collection[Any] = _option(
+        (), 'Columns that are outcomes: they agree with the target, but never decide it.', _NAMES
+    )
+    protect_rare_values: bool = _option(True, 'Keep values that one row holds out of the output.', BOOLEAN)
+    rule_loss_weight: float = _option(
+        50.0,
+        'The weight of the rule loss in training; 0 turns it off.',
+        number(lambda x: x >= 0, 'a number of 0 or more'),
+    )
+    enforce_rules: bool = _option(True, 'Let no row break a rule.', BOOLEAN)
+    epochs: int | None = _option(None, 'The most passes over the rows in training.', whole_number(1))
+    max_fit_seconds: float | None = _option(None, 'The most seconds that training may take.', POSITIVE)
+    device: str = _option('auto', "'auto', 'cpu' or 'cuda'.")
+    random_state: int | None = _option(None, 'One seed gives one table on one machine.', whole_number(0))
+    verbose: bool = _option(True, 'Show progress bars.', BOOLEAN)
 
-        Options.parse(options['backbone_options'])
-    elif options['backbone_options']:
-        raise InputError("backbone_options are for a pretrained backbone; 'compact' takes none.")
+
+def options_of(config: Config) -> dict[str, Any]:
+    """The options alone, by name."""
+    return {option.name: getattr(config, option.name) for option in fields(Config)}
 
 
-def _check_target(options: Mapping[str, Any], columns: Mapping[str, Mapping[str, Any]]) -> None:
-    excluded = options['exclude_features']
-    _require(options, 'exclude_features', pd.api.types.is_list_like(excluded), 'a list of column names')
-    if options['target'] is not None:
-        check_target_column(options['target'], columns)
-    for name in excluded:
-        if name is not None and str(name) not in columns:
+def with_option_docs(docstring: str | None) -> str:
+    """The docstring, with an entry for each option in place of its line `{options}`."""
+    before, _, after = (docstring or '').partition('{options}')
+    indent = before.rpartition('\n')[2]
+    wrapper = textwrap.TextWrapper(110, initial_indent=indent, subsequent_indent=indent + '    ')
+    entries = [wrapper.fill(f'{option.name}: {option.metadata["meaning"]}') for option in fields(Config)]
+    return before + '\n'.join(entries).lstrip() + after
+
+
+def needs_label_model(config: Config) -> bool:
+    """Whether some option can only be met by steering a label model."""
+    return config.label_temperature is not None or (config.majority_kept or 1) < 1
+
+
+def check_config(config: Config, target: str | None, columns: Collection[str]) -> None:
+    """Raise an `InputError` for the first option that cannot be used with this target and these columns."""
+    for option in fields(Config):
+        option.metadata['expected'].check(option.name, getattr(config, option.name))
+    for name in config.exclude_features:
+        if str(name) not in columns:
             raise InputError(f'The excluded feature {name!r} is not a column.{nearest(name, columns)}')
-    if options['target'] is None:
-        needing = {
-            'positive_class': options['positive_class'] is not None,
-            "optimize_for='utility'": options['optimize_for'] == 'utility',
-            'class_shares': options['class_shares'] is not None,
-            'label_temperature': options['label_temperature'] is not None,
-            'majority_kept': options['majority_kept'] is not None,
-            'exclude_features': len(excluded) > 0,
-            'label_model': options['label_model'] not in ('auto', None),
-            'pruning': options['pruning'] not in ('auto', None),
-            'column_order': options['column_order'] in ('importance', 'target_first'),
-        }
-        if given := [name for name, is_given in needing.items() if is_given]:
-            raise InputError(f'{given[0]} needs a target. Pass target= with the column that models predict.')
-        return
-    target = str(options['target'])
-    if target in map(str, excluded):
-        raise InputError(f'The target {target!r} cannot be one of exclude_features.')
-    if options['label_temperature'] is not None and options['label_model'] is None:
+        if str(name) == target:
+            raise InputError(f'The target {target!r} cannot be one of exclude_features.')
+    if target is None and (given := _about_a_target(config)):
+        raise InputError(f'{given[0]} needs a target. Pass target= with the column that models predict.')
+    if config.label_temperature is not None and config.label_model is None:
         raise InputError('label_temperature needs a label model, but label_model is None.')
-    pruner = options['pruning']
-    if isinstance(pruner, SignalPruner) and pruner.target is not None and str(pruner.target) != target:
+    pruner = config.pruning
+    if isinstance(pruner, Pruner) and pruner.target is not None and str(pruner.target) != target:
         raise InputError(f"The pruner's target {pruner.target!r} is not the synthesizer's, {target!r}.")
 
 
-def _number(value: Any) -> float:
-    """The value, or NaN, which fails every comparison, if it is not a finite number."""
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool) and np.isfinite(float(value))
-    return float(value) if is_number else np.nan
-
-
-def _one_of(options: Mapping[str, Any], name: str, choices: tuple[str, ...]) -> None:
-    if options[name] not in choices:
-        raise InputError(
-            f'{name} must be one of {choices}, not {options[name]!r}.{nearest(options[name], choices)}'
-        )
-
-
-def _require(options: Mapping[str, Any], name: str, holds: Any, expected: str) -> None:
-    if not holds:
-        raise InputError(f'{name} must be {expected}, not {options[name]!r}.')
+def _about_a_target(config: Config) -> list[str]:
+    is_given = {
+        'positive_class': config.positive_class is not None,
+        "optimize_for='utility'": config.optimize_for == 'utility',
+        'class_shares': config.class_shares is not None,
+        'label_temperature': config.label_temperature is not None,
+        'majority_kept': config.majority_kept is not None,
+        'exclude_features': len(config.exclude_features) > 0,
+        'label_model': config.label_model not in ('auto', None),
+        'pruning': isinstance(config.pruning, Pruner),
+        'column_order': config.column_order in ('importance', 'target_first'),
+    }
+    return [name for name in is_given if is_given[name]]

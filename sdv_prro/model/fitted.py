@@ -10,11 +10,11 @@ import pandas as pd
 from sdv_prro.errors import ConditionError, InputError, RuleError, nearest
 from sdv_prro.model.rewrites import Rewrites
 from sdv_prro.model.table_model import TableModel
-from sdv_prro.plugin.sdv.constraints import RuleNotMetError
 from sdv_prro.sampling.requests import Request
 from sdv_prro.sampling.writer import Known
-from sdv_prro.table.schema import Schema, with_text_names
-from sdv_prro.table.values import Values
+from sdv_prro.table.schema import Schema
+from sdv_prro.table.values import Values, with_text_names
+from sdv_prro.target.labelling import Target
 from sdv_prro.target.shares import all_shares, class_counts
 
 TRIES = 100
@@ -50,24 +50,32 @@ class FittedTable:
         """The labels as text."""
         return [str(label) for label in self.labels]
 
+    @property
+    def target(self) -> Target | None:
+        """The target and its settings, if there is one."""
+        return self.model.writer.target if self.model else None
+
     def sample(
         self, rows: int, shares: Mapping[Any, float] | None, stream: Stream, tries: int = TRIES
     ) -> pd.DataFrame:
         """Free rows or, with `shares`, exactly those shares of each class, shuffled."""
-        cells, model = pd.DataFrame(index=range(rows)), self.model
-        usual = model and model.settings.get('class_shares')
-        if shares is not None or (model and model.needs_counting):
-            if not model or not usual:
-                raise InputError('class_shares needs a synthesizer whose target has classes.')
-            shares = all_shares(usual if shares is None else shares, usual, str(model.target))
+        cells, target = pd.DataFrame(index=range(rows)), self.target
+        if target and target.class_shares and (shares is not None or target.needs_counting):
+            shares = all_shares(
+                target.class_shares if shares is None else shares, target.class_shares, target.name
+            )
             classes = pd.Series(list(shares), dtype=object).repeat(class_counts(shares, rows))
-            cells[model.target] = stream.rng.permutation(classes.to_numpy())
+            cells[target.name] = stream.rng.permutation(classes.to_numpy())
+        elif shares is not None:
+            raise InputError('class_shares needs a synthesizer whose target has classes.')
         return self.complete(Request.whole(cells), stream, tries)
 
     def complete(self, request: Request, stream: Stream, tries: int) -> pd.DataFrame:
         """Exactly one row for each of the request's, in the same order."""
         self.check_names(request.cells)
-        known = request.known(self.schema, self.model.layout, self.rewrites.hidden) if self.model else None
+        known = (
+            request.known(self.schema, self.model.writer.layout, self.rewrites.hidden) if self.model else None
+        )
         if self.rewrites and len(request):
             table = self._by_rejection(request, known, stream, tries)
         else:
@@ -106,19 +114,18 @@ class FittedTable:
             raise InputError(f'log_prob needs every learned column, and {lacking[0]!r} is not in the table.')
         scores = np.zeros(len(cells))
         if self.model and len(cells):
-            scores = self.model.log_prob(self.model.layout.recode(self.schema.read(cells)))
+            scores = self.model.log_prob(self.model.writer.layout.recode(self.schema.read(cells)))
         if self.rewrites:
             scores[~cells.index.isin(self.rewrites.undo(cells, np.random.default_rng(0)).index)] = -np.inf
         return pd.Series(scores, table.index, name='log_prob')
 
-    def check_rules(self, table: pd.DataFrame) -> None:
-        """Raise if a row breaks a rule."""
+    def first_broken_rule(self, table: pd.DataFrame) -> str | None:
+        """A sentence on the first rule that some row breaks."""
         values = self.schema.read(with_text_names(table))
-        for date in self.model.layout.split_dates if self.model else ():
-            values = date.joined(values)
         for rule in self.model.rules if self.model else ():
             if broken := table.index[~rule.holds(values)].tolist():
-                raise RuleNotMetError(f"{len(broken):,} rows break the rule '{rule}', such as {broken[:5]}.")
+                return f"{len(broken):,} rows break the rule '{rule}', such as {broken[:5]}."
+        return None
 
     def check_names(self, cells: pd.DataFrame) -> None:
         """Raise if a column is not one of the real table's."""
@@ -132,7 +139,9 @@ class FittedTable:
         columns = {}
         if self.model and known is not None:
             if not len(rows):
-                values = self.model.layout.template.with_raw(dict.fromkeys(self.schema.learned, np.empty(0)))
+                values = self.model.writer.layout.template.with_raw(
+                    dict.fromkeys(self.schema.learned, np.empty(0))
+                )
             elif known.given or fills_gaps:
                 values = self.model.complete(known.take(rows), stream.rng, fills_gaps)
             else:

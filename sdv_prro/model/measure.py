@@ -1,68 +1,50 @@
-"""From the synthesizer's options and a real table to a fitted model: prune, reorder, tokenize and train."""
+"""The one stage that measures the real rows: categories, ranges, bins, and what rules learn from them.
+
+It also decides what is withheld. The rest of a fit sees only its result.
+"""
 
 import warnings
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
-from sdv_prro.backbones.compact import CompactBackbone
-from sdv_prro.backbones.contract import Backbone
-from sdv_prro.backbones.training import Budget
-from sdv_prro.codecs.field import Field
-from sdv_prro.codecs.layout import Tokenizing
-from sdv_prro.errors import InputError, nearest
-from sdv_prro.model.config import pick_device
-from sdv_prro.model.fit import Plan, fit_table
-from sdv_prro.model.rewrites import Specs
-from sdv_prro.model.table_model import TableModel
-from sdv_prro.plugin.rdt.pruner import FEWEST_ROWS_PER_CLASS, SignalPruner
-from sdv_prro.plugin.rdt.reorderer import ColumnReorderer
-from sdv_prro.rules.ordering import comparisons_last
-from sdv_prro.rules.rule import Rule
-from sdv_prro.table.schema import ROWS_TO_JUDGE_UNIQUENESS, is_mostly_unique
-from sdv_prro.table.values import Values, holds_numbers
-from sdv_prro.target.utility import Wishes
+from sdv_prro.codecs.fitting import CodecOptions, fit_codec
+from sdv_prro.codecs.layout import Layout
+from sdv_prro.codecs.residuals import ResidualStep
+from sdv_prro.codecs.steps import Step
+from sdv_prro.errors import nearest
+from sdv_prro.rules.combinations import Combinations
+from sdv_prro.rules.formula import Arithmetic
+from sdv_prro.rules.predicates import Test
+from sdv_prro.rules.rule import Increments, Logic, Rule
+from sdv_prro.rules.split_date import SplitDate, as_written
+from sdv_prro.table.grid import Grid
+from sdv_prro.table.values import Values
+
+# A rule that lists more of a column's numbers than this does not get a bin edge for each.
+MOST_CUTS = 256
 
 
-def with_classes(specs: Specs, table: pd.DataFrame, options: Mapping[str, Any]) -> Specs:
-    """The specs, with a target that has classes marked as categorical whatever it is stored as."""
-    if options['target'] is None:
-        return specs
-    target = str(options['target'])
-    count = table[target].nunique()
-    if count < 2:
-        raise InputError(f'The target {target!r} needs two or more classes or values, but has {count}.')
-    if count >= ROWS_TO_JUDGE_UNIQUENESS and is_mostly_unique(table[target], specs[target]['sdtype']):
-        raise InputError(
-            f'Most values of the target {target!r} occur once, so they are not classes. If they are numbers, '
-            "give it the sdtype 'numerical'."
-        )
-    names_classes = options['positive_class'] is not None or options['class_shares'] is not None
-    if specs[target]['sdtype'] == 'numerical' and count > (100 if names_classes else 2):
-        if names_classes:
-            raise InputError(f'positive_class and class_shares need classes, but {target!r} is a number.')
-        return specs
-    classes = table[target].dropna().unique().tolist()
-    for label in [options['positive_class'], *(options['class_shares'] or ())]:
-        if label is not None and label not in classes:
-            raise InputError(f'The target {target!r} has no class {label!r}.{nearest(label, classes)}')
-    return specs | {target: {'sdtype': 'categorical'}}
+@dataclass
+class Measured:
+    """The layout, and the real rows as it would write them: recoded, and with no withheld value."""
+
+    layout: Layout
+    rows: Values
 
 
-def learn_rules(rules: list[Rule], values: Values, protect: bool) -> list[Rule]:
+def learn_rules(rules: list[Rule], real: Values, protect: bool) -> list[Rule]:
     """The rules, completed from the real rows, with one warning if any of those break them."""
-    learned = [rule.learn(values) for rule in rules]
-    broken = [(rule, int((~rule.holds(values)).sum())) for rule in learned]
-    if counts := [
-        f"{count:,} of {len(values):,} real rows break the rule '{rule}'" for rule, count in broken if count
-    ]:
+    learned = [rule.learn(real) for rule in rules]
+    broken = [(rule, int((~rule.holds(real)).sum())) for rule in learned]
+    counts = [
+        f"{count:,} of {len(real):,} real rows break the rule '{rule}'" for rule, count in broken if count
+    ]
+    if counts:
         warnings.warn(f'{"; ".join(counts)}. They are kept for training.', stacklevel=2)
-    warn_of_unseen_values(learned, values)
-    return [rule.without_lone_values(values) for rule in learned] if protect else learned
+    warn_of_unseen_values(learned, real)
+    return [rule.without_lone_values(real) for rule in learned] if protect else learned
 
 
 def warn_of_unseen_values(rules: list[Rule], template: Values) -> None:
@@ -80,122 +62,70 @@ def warn_of_unseen_values(rules: list[Rule], template: Values) -> None:
             )
 
 
-def tokenizing(
-    table: pd.DataFrame, specs: Specs, tokenizers: Mapping[str, Any], options: Mapping[str, Any]
-) -> dict[str, Tokenizing]:
-    """How each of the table's columns becomes tokens. A class of the target is never withheld."""
-    ways = {
-        name: _tokenizing(cells, specs[name], tokenizers.get(name), options) for name, cells in table.items()
-    }
-    if options['target'] is not None and specs[target := str(options['target'])]['sdtype'] == 'categorical':
-        ways[target] = replace(ways[target], protect=False)
-    return ways
-
-
-def fit_model(
-    values: Values,
-    weights: np.ndarray,
-    ways: Mapping[str, Tokenizing],
+def measure(
+    real: Values,
+    order: list[str],
+    options: Mapping[str, CodecOptions],
     rules: list[Rule],
-    options: Mapping[str, Any],
-    great: Any,
+    computes_columns: bool,
     rng: np.random.Generator,
-) -> TableModel:
-    """Fit the learned columns. With `great`, a fitted be-great model, the backbone is taken from it."""
-    target = None if options['target'] is None else str(options['target'])
-    excluded = [str(name) for name in options['exclude_features']]
-    order, pruned = [name for name in values.raw if name not in excluded], weights
-    if target:
-        # Plain numbers and codes, so that the pruner and the reorderer read every dtype alike.
-        frame = pd.DataFrame({name: values[name] for name in order}, copy=False)
-        sdtypes = {name: 'categorical' if name in values.categories else 'numerical' for name in frame}
-        reorderer = ColumnReorderer(options['column_order'], target, int(rng.integers(2**31)))
-        order = [str(name) for name in reorderer.fit(frame, sdtypes).order_]
-        pruned = weights * _pruning(frame, sdtypes, target, options, rng)
+) -> Measured:
+    """Fit every column's codec. With `computes_columns`, split dates and formulas change what is modelled."""
+    rules, options = [as_written(rule) for rule in rules], dict(options)
+    dates = [rule for rule in rules if isinstance(rule, SplitDate) and computes_columns]
+    for date in dates:
+        real = date.with_borrowed_dates(real, rng)
+        options[date.name] = replace(options[date.parts[0]], seen_only=False)
+        options |= {part: replace(options[part], protect=False) for part in date.parts}
 
-    wishes = Wishes(
-        options['optimize_for'] == 'utility',
-        options['positive_class'],
-        options['class_shares'],
-        options['label_temperature'],
-        options['majority_kept'] or (None if options['pruning'] == 'auto' else 1.0),
+    codecs = {
+        name: fit_codec(real, name, _for_rules(options[name], name, real, rules), rng) for name in real.raw
+    }
+    layout = Layout(codecs, real.dates, dates, [])
+    recoded = layout.recode(real).raw
+    rows = layout.template.with_raw(
+        {name: codec.drawable(recoded[name], rng) for name, codec in codecs.items()}
     )
-    backbone_labels = (
-        options['label_model'] == 'auto' and order[-1] != target and not wishes.needs_label_model
-    )
-    # Outcomes follow the target, so that they agree with it although it is not predicted from them.
-    order += [name for name in values.raw if name in excluded]
-    budget = Budget(
-        options['epochs'], options['max_fit_seconds'], options['rule_loss_weight'], options['verbose']
-    )
-    plan = Plan(
-        order=comparisons_last(order, rules, target),
-        tokenizing=ways,
-        new_backbone=partial(_backbone, options=options, great=great),
-        budget=budget if great is None else None,
-        rules=rules,
-        enforce_rules=options['enforce_rules'],
-        target=target,
-        excluded=excluded,
-        label_model=None if backbone_labels else options['label_model'],
-        hints=options['backbone'] == 'compact',
-        wishes=wishes,
-    )
-    return fit_table(values, weights, pruned, plan, rng)
+
+    date_of = {part: date.name for date in dates for part in date.parts}
+    order = list(dict.fromkeys(date_of.get(name, name) for name in order))
+    formulas = {
+        rule.column: rule
+        for rule in rules
+        if isinstance(rule, Arithmetic) and computes_columns and rule.column in order
+    }
+    operands = {name: [date_of.get(x, x) for x in formula.operands] for name, formula in formulas.items()}
+    steps = [
+        ResidualStep.fit(formulas[name], rows, rng) if name in formulas else Step(name, codecs[name])
+        for name in _after_their_operands(order, operands)
+    ]
+    return Measured(replace(layout, steps=steps), rows)
 
 
-def _pruning(
-    frame: pd.DataFrame,
-    sdtypes: dict[str, str],
-    target: str,
-    options: Mapping[str, Any],
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Each row's weight in the backbone's training; zero if it is dropped."""
-    given = SignalPruner() if options['pruning'] == 'auto' else options['pruning']
-    if given is None or (
-        given.threshold == 'auto' and (len(frame) <= FEWEST_ROWS_PER_CLASS or frame.shape[1] < 3)
-    ):
-        return np.ones(len(frame))
-    positive = options['positive_class'] if given.positive_class is None else given.positive_class
-    seed = int(rng.integers(2**31)) if given.random_state is None else given.random_state
-    pruner = SignalPruner(given.threshold, target, positive, seed)
-    pruner.fit_transform(frame, sdtypes)
-    weights = np.zeros(len(frame))
-    weights[pruner.kept_indices_] = pruner.weights_
-    if frame[target][weights > 0].nunique() < 2:
-        raise InputError(
-            f'Pruning at {given.threshold} keeps only one class of {target!r}. Lower the threshold.'
-        )
-    return weights
-
-
-def _tokenizing(
-    cells: pd.Series, spec: Mapping[str, Any], tokenizer: Any, options: Mapping[str, Any]
-) -> Tokenizing:
-    is_ordinal = spec['sdtype'] == 'ordinal'
-    order = getattr(tokenizer, 'order', None) or (spec.get('range_values') if is_ordinal else None)
-    if order is None and isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
-        order = list(cells.cat.categories)
-    return Tokenizing(
-        protect=options['protect_rare_values'] and getattr(tokenizer, 'protect_rare_values', True),
-        num_bins=getattr(tokenizer, 'num_bins', Tokenizing.num_bins),
-        order=order,
-        seen_only=is_ordinal,
-        rounds=options['enforce_rounding'] or not (holds_numbers(cells) and cells.dtype.kind == 'f'),
+def _for_rules(options: CodecOptions, name: str, real: Values, rules: list[Rule]) -> CodecOptions:
+    """Keep the categories that rules name, and put bin edges where a rule's answer changes."""
+    rules = [rule for rule in rules if name in rule.columns]
+    if name in real.categories:
+        literals = [literal for rule in rules for column, literal in rule.named() if column == name]
+        positions = real.encode(name, literals)
+        return replace(options, named=real.decode(name, positions[positions >= 0]))
+    tests = [p for rule in rules if isinstance(rule, Logic) for p in rule.predicates if isinstance(p, Test)]
+    listed = [real.encode(name, test.literals) for test in tests if test.column == name]
+    listed += [np.unique(rule.encoded(name, real)) for rule in rules if isinstance(rule, Combinations)]
+    cuts = [cut for cuts in listed if len(cuts) <= MOST_CUTS for cut in cuts if np.isfinite(cut)]
+    increments = [int(rule.step) for rule in rules if isinstance(rule, Increments)]
+    return replace(
+        options, cuts=cuts, grid=Grid(float(np.lcm.reduce(increments))) if increments else options.grid
     )
 
 
-def _backbone(
-    fields: list[Field], shares: list[np.ndarray], rows: int, options: Mapping[str, Any], great: Any
-) -> Backbone:
-    device = pick_device(options['device'])
-    if great is not None:
-        from sdv_prro.backbones.pretrained.great import backbone_from_great
-
-        return backbone_from_great(great, fields, device, options['backbone_options'])
-    if options['backbone'] == 'compact':
-        return CompactBackbone.create(fields, shares, rows).to(device)
-    from sdv_prro.backbones.pretrained.backbone import PretrainedBackbone
-
-    return PretrainedBackbone.create(options['backbone'], fields, options['backbone_options'], device)
+def _after_their_operands(order: list[str], operands: Mapping[str, list[str]]) -> list[str]:
+    """`order`, with each result put off until its operands are written."""
+    written: dict[str, None] = {}
+    waiting: list[str] = []
+    for name in order:
+        waiting.append(name)
+        while ready := [name for name in waiting if written.keys() >= set(operands.get(name, ()))]:
+            written |= dict.fromkeys(ready)
+            waiting = [name for name in waiting if name not in written]
+    return list(written)

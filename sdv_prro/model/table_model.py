@@ -1,21 +1,18 @@
 """A fitted model of one table: sample it, complete its rows, and score them."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import special
 
-from sdv_prro.backbones.contract import Backbone
-from sdv_prro.codecs.layout import Layout
 from sdv_prro.errors import ConditionError, RuleError
 from sdv_prro.rules.rule import Rule
+from sdv_prro.rules.solver.lookahead import LookAhead
 from sdv_prro.sampling.conditioning import complete, describe
 from sdv_prro.sampling.guide import PairGuide
 from sdv_prro.sampling.writer import Known, Writer
 from sdv_prro.table.values import Values
-from sdv_prro.target.labelling import HINT, Labelling
+from sdv_prro.target.labelling import HINT
 
 # Sampling gives up if fewer than one row in this many is valid.
 MOST_TRIES_PER_ROW = 2000
@@ -25,35 +22,28 @@ MOST_TRIES_PER_ROW = 2000
 class TableModel:
     """Rows go in and come out as `Values`."""
 
-    layout: Layout
-    backbone: Backbone
-    target: str | None
-    labelling: Labelling | None
-    # The rules that every row obeys.
-    rules: list[Rule]
-    # Each token's share of the target, in rows that are sampled freely.
-    target_shares: np.ndarray | None = None
-    losses: list[dict[str, float]] = field(default_factory=list)
-    # What utility mode chose, or the user fixed.
-    settings: dict[str, Any] = field(default_factory=dict)
-    # Whether the class shares of `settings` are met by conditioning, not by steering the label model.
-    needs_counting: bool = False
+    writer: Writer
+    losses: list[dict[str, float]]
 
-    @cached_property
-    def writer(self) -> Writer:
-        """Raises if the rules cannot hold together."""
-        return self._writer(self.layout.template)
+    @property
+    def rules(self) -> list[Rule]:
+        """The rules that every row obeys."""
+        return self.writer.look_ahead.rules
+
+    def with_rules(self, added: list[Rule]) -> 'TableModel':
+        """The same model under more rules. Raises if they cannot hold together."""
+        return replace(self, writer=self._recompiled(self.rules + added, self.writer.layout.template))
 
     def sample(self, rows: int, rng: np.random.Generator) -> Values:
         """Valid rows. The few that the look-ahead could not keep valid are drawn again."""
         parts, found, tried = [], 0, 0
         while found < rows:
-            if tried > MOST_TRIES_PER_ROW * (found + self.backbone.probe_rows // 128):
+            if tried > MOST_TRIES_PER_ROW * (found + self.writer.backbone.probe_rows // 128):
                 raise RuleError(
                     f'Only {found:,} of {tried:,} rows obeyed the rules: {"; ".join(map(str, self.rules))}. '
                     'If some were added after fitting, fit again.'
                 )
-            count = min(-(-(rows - found) * (tried + 1) // (found + 1)), 8 * self.backbone.cursor_rows)
+            count = min(-(-(rows - found) * (tried + 1) // (found + 1)), 8 * self.writer.backbone.cursor_rows)
             draft = self.writer.draft(count, rng)
             valid = np.isfinite(draft.log_weight)
             parts.append(draft.values if valid.all() else draft.values.take(valid))
@@ -81,24 +71,22 @@ class TableModel:
     def log_prob(self, values: Values) -> np.ndarray:
         """The log probability of each whole, recoded row's categories and bins."""
         writer, rng = self._writer_for(values), np.random.default_rng(0)
-        everywhere = np.ones(len(values), bool)
+        layout, everywhere = writer.layout, np.ones(len(values), bool)
         known = self._with_dates(Known(values, dict.fromkeys(values.raw, everywhere)))
-        first = self.layout.steps[0]
-        masses = []
-        for hint in (
-            first.coder.draw(np.arange(first.coder.size), None, rng) if first.name == HINT else [None]
-        ):
-            if hint is not None:
-                hinted = known.values.with_raw(known.values.raw | {HINT: np.full(len(values), hint)})
-                known = Known(hinted, known.given | {HINT: everywhere})
-            draft = writer.draft(len(values), rng, known)
-            masses.append(np.where(np.isfinite(draft.log_weight), draft.log_mass, -np.inf))
-        foreign = np.any([self.layout.is_foreign(name, raw) for name, raw in values.raw.items()], axis=0)
+        cases = [known]
+        if (first := layout.steps[0]).name == HINT:
+            # The hint is hidden, so a row's probability is the sum over all hints.
+            hints = first.codec.draw(np.arange(first.codec.size), None, rng)
+            columns = (known.values.raw | {HINT: np.full(len(values), hint)} for hint in hints)
+            cases = [Known(known.values.with_raw(raw), known.given | {HINT: everywhere}) for raw in columns]
+        drafts = (writer.draft(len(values), rng, case) for case in cases)
+        masses = [np.where(np.isfinite(draft.log_weight), draft.log_mass, -np.inf) for draft in drafts]
+        foreign = np.any([layout.codecs[name].is_foreign(raw) for name, raw in values.raw.items()], axis=0)
         return np.where(foreign, -np.inf, special.logsumexp(masses, axis=0))
 
     def _with_dates(self, known: Known) -> Known:
         """A split date is known wherever all of its parts are."""
-        for date in self.layout.split_dates:
+        for date in self.writer.layout.split_dates:
             if set(date.parts) <= known.given.keys():
                 whole = np.all([known.given[part] for part in date.parts], axis=0)
                 known = Known(date.joined(known.values), known.given | {date.name: whole})
@@ -106,9 +94,9 @@ class TableModel:
 
     def _writer_for(self, values: Values) -> Writer:
         """Known cells may bring categories of their own, which the rules must then be able to read."""
-        own = self.layout.template.categories
+        own = self.writer.layout.template.categories
         is_same = all(len(labels) == len(own[name]) for name, labels in values.categories.items())
-        return self.writer if is_same else self._writer(values.with_raw({}))
+        return self.writer if is_same else self._recompiled(self.rules, values.with_raw({}))
 
-    def _writer(self, template: Values) -> Writer:
-        return Writer(self.layout, self.backbone, self.target, self.labelling, self.rules, template)
+    def _recompiled(self, rules: list[Rule], template: Values) -> Writer:
+        return replace(self.writer, look_ahead=LookAhead(rules, self.writer.layout.extents, template))

@@ -1,6 +1,7 @@
 """The synthesizer as an imbalanced-learn sampler, so that a pipeline fits it inside each fold."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,68 +9,77 @@ import pandas as pd
 from imblearn.base import BaseSampler
 from imblearn.utils import check_sampling_strategy, check_target_type
 from sdv.metadata import Metadata
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
+from sdv_prro.checks import whole_number
 from sdv_prro.errors import InputError
-from sdv_prro.model.config import check_count
-from sdv_prro.plugin.sdv.synthesizer import RULE_LOSS_WEIGHT, PRROSynthesizer
+from sdv_prro.model.config import Config, options_of, with_option_docs
+from sdv_prro.plugin.sdv.synthesizer import PRROSynthesizer
+from sdv_prro.table.detection import sdtype_by_dtype
 
-_OWN_PARAMETERS = ('sampling_strategy', 'num_rows', 'constraints', 'metadata')
 
-
-class PRROSampler(BaseSampler):
-    """Returns the real rows, followed by synthetic ones.
+@dataclass(kw_only=True, eq=False, repr=False)
+class PRROSampler(Config, BaseSampler):
+    """Adds synthetic rows to the real ones, inside an imbalanced-learn pipeline.
 
     Args:
         sampling_strategy: How many rows each class ends up with, as for imbalanced-learn's over-samplers.
         num_rows: Instead, add this many rows of all classes, in the shares that the synthesizer gives them.
         constraints: Rules on the columns. An array's are named '0', '1', ..., and `y` is 'target' if unnamed.
         metadata: Sdtypes of `X`'s columns, where their dtypes do not tell.
+        {options}
 
-    The other arguments are those of `PRROSynthesizer`. The fitted one is `synthesizer_`.
+    Attributes:
+        synthesizer_: After `fit_resample`, the fitted `PRROSynthesizer`.
+
+    Example:
+        >>> import numpy as np
+        >>> from sdv_prro import PRROSampler
+        >>> X, y = np.random.default_rng(0).normal(size=(100, 2)), np.repeat([0, 1], [90, 10])
+        >>> np.bincount(PRROSampler(random_state=0).fit_resample(X, y)[1]).tolist()
+        [90, 90]
     """
 
+    __doc__ = with_option_docs(__doc__)
     _sampling_type = 'over-sampling'
-    _parameter_constraints: dict[str, Any] = {}
+    _parameter_constraints = {}  # type: ignore[var-annotated]
 
-    def __init__(
-        self,
-        *,
-        sampling_strategy: Any = 'auto',
-        num_rows: int | None = None,
-        constraints: Iterable[Any] | None = None,
-        metadata: Metadata | None = None,
-        positive_class: Any = None,
-        optimize_for: str = 'fidelity',
-        label_temperature: float | None = None,
-        backbone: str = 'compact',
-        backbone_options: dict[str, Any] | None = None,
-        pruning: Any = 'auto',
-        column_order: str = 'target_last',
-        label_model: Any = 'auto',
-        exclude_features: Iterable[Any] = (),
-        protect_rare_values: bool = True,
-        rule_loss_weight: float = RULE_LOSS_WEIGHT,
-        enforce_rules: bool = True,
-        epochs: int | None = None,
-        max_fit_seconds: float | None = None,
-        device: str = 'auto',
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        # scikit-learn's `clone` needs each argument stored as it is, under its own name.
-        self.__dict__.update({name: value for name, value in locals().items() if name != 'self'})
+    sampling_strategy: Any = 'auto'
+    num_rows: int | None = None
+    constraints: Iterable[Any] | None = None
+    metadata: Metadata | None = None
+    verbose: bool = False
 
     def fit(self, X: Any, y: Any, **params: Any) -> 'PRROSampler':
-        """Check the input and count the rows to add, as imbalanced-learn's samplers do."""
+        """Check the input and count the rows to add, as imbalanced-learn's samplers do.
+
+        Args:
+            X: The features.
+            y: The classes.
+            **params: Not used.
+
+        Returns:
+            This sampler.
+        """
         validate_data(self, X, skip_check_array=True)
         labels = check_target_type(y)
         self.sampling_strategy_ = check_sampling_strategy(self.sampling_strategy, labels, self._sampling_type)
         return self
 
     def fit_resample(self, X: Any, y: Any, **params: Any) -> tuple[Any, Any]:
-        """`X` and `y` with the synthetic rows added, in the containers that they came in."""
+        """Fit a synthesizer and add its rows.
+
+        Args:
+            X: The features, as a DataFrame or a 2-D array.
+            y: The target, with one value for each row.
+            **params: Not used.
+
+        Returns:
+            `X` and `y` in the containers that they came in, with the synthetic rows after the real ones.
+
+        Raises:
+            InputError: The shapes do not match, or an option is wrong.
+        """
         if np.ndim(X) != 2 or len(np.squeeze(np.asarray(y)).shape) != 1 or np.shape(X)[0] != len(y):
             raise InputError('X must be a DataFrame or a 2-D array, and y must hold one label for each row.')
         features, labels = self._frames(X, y)
@@ -88,17 +98,13 @@ class PRROSampler(BaseSampler):
         if self.num_rows is None:
             self.fit(X, y.to_numpy())
             rows = int(sum(self.sampling_strategy_.values()))
-            shares = dict.fromkeys(y.unique(), 0.0) | {
-                x: n / max(rows, 1) for x, n in self.sampling_strategy_.items()
-            }
+            shares = {label: self.sampling_strategy_.get(label, 0) / max(rows, 1) for label in y.unique()}
         else:
-            check_count('num_rows', rows := self.num_rows, 0)
-            shares = None
-        options = {
-            name: value for name, value in self.get_params(deep=False).items() if name not in _OWN_PARAMETERS
-        }
+            whole_number(0).check('num_rows', self.num_rows)
+            rows, shares = self.num_rows, None
+        options = options_of(self)
         if isinstance(self.random_state, np.random.RandomState):
-            options['random_state'] = int(check_random_state(self.random_state).randint(2**31))
+            options['random_state'] = int(self.random_state.randint(2**31))
         table = pd.concat([X, y], axis=1)
         self.synthesizer_ = PRROSynthesizer(self._metadata(table, str(y.name)), target=y.name, **options)
         self.synthesizer_.add_constraints(
@@ -111,13 +117,8 @@ class PRROSampler(BaseSampler):
 
     def _frames(self, X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series]:
         features = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X)).infer_objects()
-        labels = (
-            y.iloc[:, 0]
-            if isinstance(y, pd.DataFrame)
-            else y
-            if isinstance(y, pd.Series)
-            else pd.Series(np.ravel(y))
-        )
+        labels = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y
+        labels = labels if isinstance(labels, pd.Series) else pd.Series(np.ravel(y))
         name = 'target' if labels.name is None else str(labels.name)
         while name in map(str, features):
             name += '_'
@@ -127,13 +128,14 @@ class PRROSampler(BaseSampler):
         """Every column is learned unless `metadata` says otherwise, since a pipeline's input has no keys."""
         given = self.metadata.to_dict()['tables'] if self.metadata else {'table': {'columns': {}}}
         name, described = next(iter(given.items()))
-        columns = {}
-        for label, cells in table.items():
-            is_number = pd.api.types.is_any_real_numeric_dtype(cells)
-            is_class = str(label) == target and (self.num_rows is None or cells.nunique() <= 20)
-            sdtype = 'datetime' if cells.dtype.kind == 'M' else 'numerical' if is_number else 'categorical'
-            spec = described['columns'].get(str(label), {'sdtype': sdtype})
-            columns[str(label)] = {'sdtype': 'categorical'} if is_class else spec
+        columns = {
+            str(label): described['columns'].get(
+                str(label), {'sdtype': sdtype_by_dtype(cells, label == target)}
+            )
+            for label, cells in table.items()
+        }
+        if self.num_rows is None:
+            columns[target] = {'sdtype': 'categorical'}
         return Metadata.load_from_dict({'tables': {name: described | {'columns': columns}}})
 
     def __sklearn_tags__(self) -> Any:

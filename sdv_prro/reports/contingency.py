@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.reports.groups import Cut, Groups, group_cells
-from sdv_prro.reports.schema import label_text
+from sdv_prro.reports.reader import label_text
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.predicates import ORDERINGS, Test, rows_meeting
 from sdv_prro.rules.rule import Logic, Rule

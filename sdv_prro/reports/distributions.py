@@ -5,7 +5,7 @@ import pandas as pd
 from sdmetrics.single_column import KSComplement, TVComplement
 
 from sdv_prro.reports.groups import Groups, group_cells
-from sdv_prro.reports.schema import is_category, label_text
+from sdv_prro.reports.reader import is_category, label_text
 from sdv_prro.reports.tables import Tables
 from sdv_prro.reports.task import MAX_CLASSES, Task
 
@@ -30,7 +30,7 @@ def column_shares(tables: Tables) -> pd.DataFrame:
     parts = []
     for name, real in tables.real.items():
         cells = pd.concat([real, tables.synthetic[name]])
-        groups = group_cells(cells, len(real), MOST_GROUPS, tables.schema.is_date(name))
+        groups = group_cells(cells, len(real), MOST_GROUPS, tables.reader.is_date(name))
         parts.append(_shares(groups, len(real), 'Values').assign(Column=name))
     return pd.concat(parts, ignore_index=True)[['Column', 'Values', 'Real', 'Synthetic']]
 

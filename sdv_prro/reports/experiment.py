@@ -4,13 +4,13 @@ import os
 import sys
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
+from sdv_prro.checks import whole_number
 from sdv_prro.errors import InputError
 from sdv_prro.reports.baselines import choose_resamplers, resampled, strong_prediction
 from sdv_prro.reports.measures import Scorer
@@ -39,8 +39,7 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, least in {'max_rows': 10, 'resamples': 20, 'random_state': 0}.items():
-            if not isinstance(value := getattr(self, name), Integral) or value < least:
-                raise InputError(f'{name} must be a whole number of {least} or more, not {value!r}.')
+            whole_number(least).check(name, getattr(self, name))
         self.baselines = choose_resamplers(self.baselines)
 
 
@@ -57,7 +56,7 @@ class Experiment:
             )
         self.settings = settings
         self.task = Task.of(
-            tables.schema, tables.real, tables.target, settings.positive_class, settings.exclude_features
+            tables.reader, tables.real, tables.target, settings.positive_class, settings.exclude_features
         )
         if settings.baselines and not self.task.classes:
             raise InputError(f'The baselines balance classes, but {tables.target!r} is numerical.')

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sdv_prro.reports.schema import is_category
+from sdv_prro.reports.reader import is_category
 
 # Rarer categories, like unseen ones, get no indicator.
 MAX_CATEGORIES = 64

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sdv_prro.reports.schema import is_category, label_text
+from sdv_prro.reports.reader import is_category, label_text
 from sdv_prro.table.values import date_numbers, dates_from_numbers
 
 FEWEST_ROWS = 5

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import binom, hypergeom
 
 from sdv_prro.errors import InputError
-from sdv_prro.reports.schema import Schema, is_category, row_hashes
+from sdv_prro.reports.reader import Reader, is_category, row_hashes
 
 # Synthetic rows whose nearest real rows are searched: as many as the budget of cell comparisons allows.
 MIN_PROBES, MAX_PROBES, COMPARISONS = 500, 2000, 1e9
@@ -40,9 +40,9 @@ def closer_to_train(train: Any, synthetic: Any, holdout: Any, metadata: Any = No
 
     With as many training as holdout rows, 0.5 is ideal and 1 is a copy.
     """
-    schema = Schema.of(train, metadata, None)
+    reader = Reader.of(train, metadata, None)
     tables = {'real': train, 'synthetic': synthetic, 'holdout': holdout}
-    return _closer_share(*(schema.read(table, role) for role, table in tables.items()))[0]
+    return _closer_share(*(reader.read(table, role) for role, table in tables.items()))[0]
 
 
 def training_overlap(real: pd.DataFrame, unseen: pd.DataFrame, role: str) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from sdmetrics.visualization import set_plotly_config
 
@@ -11,11 +10,11 @@ from sdv_prro.errors import InputError
 from sdv_prro.reports.base import Report
 from sdv_prro.reports.contingency import RuleView, view_rule
 from sdv_prro.reports.figures import heatmaps
-from sdv_prro.reports.schema import Schema, carried
+from sdv_prro.reports.reader import Reader, carried
 from sdv_prro.reports.verdict import rule_finding
 from sdv_prro.rules.catalog import rules_from_dicts
 from sdv_prro.rules.validation import check_columns_exist
-from sdv_prro.table.values import Values, codes, label_index
+from sdv_prro.table.values import Values
 
 
 class RuleReport(Report):
@@ -59,14 +58,14 @@ class RuleReport(Report):
         if not (rules := constraint_dicts(constraints, metadata)):
             raise InputError('There is no rule to check: pass constraints, or a PRROMetadata that has some.')
         with self._generating(verbose) as contents:
-            schema = Schema.of(real_data, metadata, None)
-            details, contents.rules = measure_rules(schema, real_data, synthetic_data, rules)
+            reader = Reader.of(real_data, metadata, None)
+            details, contents.rules = measure_rules(reader, real_data, synthetic_data, rules)
             contents.details['Rules'], contents.scores['Rules'] = details, details['Score'].mean()
             contents.findings.append(rule_finding(details))
             contents.info |= {
-                'table_name': schema.table_name,
-                'num_rows_real_data': len(schema.frame(real_data, 'real')),
-                'num_rows_synthetic_data': len(schema.frame(synthetic_data, 'synthetic')),
+                'table_name': reader.table_name,
+                'num_rows_real_data': len(reader.frame(real_data, 'real')),
+                'num_rows_synthetic_data': len(reader.frame(synthetic_data, 'synthetic')),
             }
 
     def get_details(self, property_name: str = 'Rules', table_name: str | None = None) -> pd.DataFrame:
@@ -121,15 +120,15 @@ def constraint_dicts(constraints: Iterable[Any] | None, metadata: Any) -> list[M
 
 
 def measure_rules(
-    schema: Schema, real_data: Any, synthetic_data: Any, constraints: list[Mapping[str, Any]]
+    reader: Reader, real_data: Any, synthetic_data: Any, constraints: list[Mapping[str, Any]]
 ) -> tuple[pd.DataFrame, list[RuleView]]:
     """The violations of each rule, and what a shared page may show of it."""
     rules = rules_from_dicts(constraints)
     for rule in rules:
-        check_columns_exist(rule, schema.columns)
+        check_columns_exist(rule, reader.columns)
     names = list(dict.fromkeys(name for rule in rules for name in rule.columns))
     real, synthetic = (
-        Values.from_frame(schema.frame(data, role, names)[names], schema.columns)
+        Values.from_frame(reader.frame(data, role, names)[names], reader.columns)
         for data, role in ((real_data, 'real'), (synthetic_data, 'synthetic'))
     )
     both, rows, views = _stacked(real, synthetic), [], []
@@ -137,7 +136,7 @@ def measure_rules(
         rule = stated.learn(real)
         in_real, in_synthetic = ~rule.holds(real), ~rule.holds(synthetic)
         rows.append((str(rule), in_real.sum(), in_synthetic.sum(), in_real.mean(), in_synthetic.mean()))
-        views.append(view_rule(rule, constraint, both, len(real), schema.measured))
+        views.append(view_rule(rule, constraint, both, len(real), reader.measured))
     headings = ['Rule', 'Real Violations', 'Synthetic Violations', 'Real Rate', 'Synthetic Rate']
     details = pd.DataFrame(rows, columns=headings)
     return details.assign(Score=1 - details['Synthetic Rate']), views
@@ -145,8 +144,5 @@ def measure_rules(
 
 def _stacked(real: Values, synthetic: Values) -> Values:
     """The real rows and then the synthetic ones, under one numbering of the categories."""
-    raw, categories = dict(synthetic.raw), {}
-    for name, labels in synthetic.categories.items():
-        categories[name] = label_index(list(dict.fromkeys([*real.categories[name], *labels])))
-        raw[name] = np.append(categories[name].get_indexer(labels), np.nan)[codes(raw[name])]
-    return Values(real.raw, categories, real.dates).append([Values(raw)])
+    synthetic = synthetic.renumbered(real)
+    return synthetic.with_raw(real.raw).append([synthetic])

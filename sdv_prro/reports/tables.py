@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 
 from sdv_prro.reports.overfitting import training_overlap
-from sdv_prro.reports.schema import Schema, carried
+from sdv_prro.reports.reader import Reader, carried
 
 
 @dataclass
 class Tables:
-    """Rows in the form of `Schema.read`. Holdout rows stand in for validation rows that were not given."""
+    """Rows in the form of `Reader.read`. Holdout rows stand in for validation rows that were not given."""
 
-    schema: Schema
+    reader: Reader
     target: str | None
     real: pd.DataFrame
     synthetic: pd.DataFrame
@@ -37,10 +37,10 @@ class Tables:
         """Without a `target`, that of a `PRROMetadata` is used."""
         target = carried(metadata, 'target') if target is None else target
         name = None if target is None else str(target)
-        schema = Schema.of(real_data, metadata, name, table_name)
-        real, synthetic = schema.read(real_data, 'real'), schema.read(synthetic_data, 'synthetic')
+        reader = Reader.of(real_data, metadata, name, table_name)
+        real, synthetic = reader.read(real_data, 'real'), reader.read(synthetic_data, 'synthetic')
         given = {'validation': validation_data, 'holdout': holdout_data}
-        unseen = {role: schema.read(data, role) for role, data in given.items() if data is not None}
+        unseen = {role: reader.read(data, role) for role, data in given.items() if data is not None}
         overlap = max((training_overlap(real, rows, role) for role, rows in unseen.items()), default=0.0)
         holdout = unseen.get('holdout')
-        return cls(schema, name, real, synthetic, unseen.get('validation', holdout), holdout, overlap)
+        return cls(reader, name, real, synthetic, unseen.get('validation', holdout), holdout, overlap)

@@ -8,16 +8,18 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import InputError, LimitError, nearest
-from sdv_prro.reports.schema import Schema, is_category, label_text, row_hashes
-
-MAX_CLASSES = 100
+from sdv_prro.reports.reader import Reader, row_hashes
+from sdv_prro.table.detection import sdtype_by_dtype
+from sdv_prro.table.leaks import leaking_columns
+from sdv_prro.table.spec import MAX_CLASSES
+from sdv_prro.table.values import Values
 
 
 @dataclass
 class Task:
     """A target and its features. `classes` run from common to rare, and end with the class of interest."""
 
-    schema: Schema
+    reader: Reader
     target: str
     features: list[str]
     # Empty for a numeric target.
@@ -26,7 +28,7 @@ class Task:
     @classmethod
     def of(
         cls,
-        schema: Schema,
+        reader: Reader,
         real: pd.DataFrame,
         target: str,
         positive_class: Any = None,
@@ -37,8 +39,8 @@ class Task:
             [exclude_features] if isinstance(exclude_features, str) else list(map(str, exclude_features))
         )
         for name in excluded:
-            if name not in schema.columns:
-                hint = nearest(name, schema.columns)
+            if name not in reader.columns:
+                hint = nearest(name, reader.columns)
                 raise InputError(f'exclude_features names {name!r}, which is not a column.{hint}')
         features = [name for name in real if name != target and name not in excluded]
         if not features:
@@ -46,12 +48,12 @@ class Task:
         cells = real[target].dropna()
         if cells.nunique() < 2:
             raise InputError(f'The target {target!r} has fewer than two values in the real data.')
-        if not is_category(cells) and cells.nunique() > 2:
+        if not reader.spec.has_classes:
             if positive_class is not None:
                 raise InputError(f'positive_class needs a categorical target, but {target!r} is numerical.')
-            return cls(schema, target, features, [])
+            return cls(reader, target, features, [])
 
-        counts = cells.map(label_text).value_counts()
+        counts = cells.value_counts()
         if len(counts) > MAX_CLASSES:
             raise LimitError(
                 f'The target {target!r} has {len(counts):,} classes, and a report takes {MAX_CLASSES}. '
@@ -59,22 +61,19 @@ class Task:
             )
         classes = sorted(counts.index, key=lambda label: (-counts[label], label))
         if positive_class is not None:
-            positive = schema.label(target, positive_class)
+            positive = reader.label(target, positive_class)
             if positive not in classes:
                 hint = nearest(positive, classes)
                 raise InputError(f'No real row has {target!r} equal to {positive_class!r}.{hint}')
             classes.sort(key=lambda label: label == positive)
-        return cls(schema, target, features, classes)
+        return cls(reader, target, features, classes)
 
     def labelled(self, rows: pd.DataFrame, role: str) -> pd.DataFrame:
         """The features and the target, a class as its position, without rows that have no known target."""
         answers = rows[self.target]
         if self.classes:
             positions = {label: position for position, label in enumerate(self.classes)}
-            found = answers.dropna().unique()
-            answers = answers.map(
-                {x: positions.get(self.schema.label(self.target, x), np.nan) for x in found}
-            )
+            answers = answers.map(positions)
         kept = rows[self.features].copy()
         kept[self.target] = answers.astype(float)
         kept = kept.dropna(subset=[self.target])
@@ -90,6 +89,12 @@ class Task:
     def answers(self, labelled: pd.DataFrame) -> np.ndarray:
         """The target of labelled rows."""
         return labelled[self.target].to_numpy(int if self.classes else float)
+
+    def leaks(self, real: pd.DataFrame) -> list[str]:
+        """The features that give the target away on their own, in these labelled rows."""
+        entries = {name: {'sdtype': sdtype_by_dtype(real[name])} for name in self.features}
+        entries[self.target] = {'sdtype': 'categorical' if self.classes else 'numerical'}
+        return leaking_columns(Values.from_frame(real, entries), self.target, self.features)
 
     def check_validation(self, labelled: pd.DataFrame) -> None:
         """Refuse rows on which the measures are undefined."""

@@ -19,7 +19,7 @@ from sdv_prro.atomic import atomic_path
 from sdv_prro.reports.features import Matrices, encode
 from sdv_prro.reports.measures import Scorer
 from sdv_prro.reports.models import Prediction, choose_models, fit_predict
-from sdv_prro.reports.schema import Schema
+from sdv_prro.reports.reader import Reader
 from sdv_prro.reports.task import Task
 
 Measures = dict[str, np.ndarray]
@@ -95,11 +95,11 @@ def score_models(
     The classes are those of `reference`, or else of `test`, so `train` may be synthetic.
     """
     reference = test if reference is None else reference
-    schema = Schema.of(reference, metadata, str(target))
-    task = Task.of(schema, schema.read(reference, 'real'), str(target), positive_class, exclude_features)
-    validation = task.labelled(schema.read(test, 'test'), 'test')
+    reader = Reader.of(reference, metadata, str(target))
+    task = Task.of(reader, reader.read(reference, 'real'), str(target), positive_class, exclude_features)
+    validation = task.labelled(reader.read(test, 'test'), 'test')
     task.check_validation(validation)
-    data = matrices(task, task.labelled(schema.read(train, 'training'), 'training'), validation)
+    data = matrices(task, task.labelled(reader.read(train, 'training'), 'training'), validation)
     chosen = choose_models(models, bool(task.classes), seed=0)
     jobs = [Job('', name, model, data, cache_folder) for name, model in chosen.items()]
     scorer = Scorer(task.answers(validation), len(task.classes), resamples=0, seed=0)

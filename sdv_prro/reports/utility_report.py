@@ -114,15 +114,15 @@ class UtilityReport(Report):
                 real_data, synthetic_data, metadata, self.settings.target, validation_data, holdout_data
             )
             contents.info |= {
-                'table_name': tables.schema.table_name,
+                'table_name': tables.reader.table_name,
                 'num_rows_real_data': len(tables.real),
                 'num_rows_synthetic_data': len(tables.synthetic),
-                'unmeasured_columns': [name for name in tables.schema.columns if name not in tables.real],
+                'unmeasured_columns': [name for name in tables.reader.columns if name not in tables.real],
             }
             # Rules come first, so that a fault in one does not wait for the models.
             if rules := constraint_dicts(constraints, metadata):
                 contents.details['Rules'], contents.rules = measure_rules(
-                    tables.schema, real_data, synthetic_data, rules
+                    tables.reader, real_data, synthetic_data, rules
                 )
             if tables.overlap:
                 contents.findings.append(verdict.overlap_finding(tables.overlap))

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from sdv_prro.reports.experiment import Experiment
-from sdv_prro.reports.leaks import leaking_columns
 from sdv_prro.reports.overfitting import CLOSER, EXACT_COPIES
 from sdv_prro.reports.results import APPENDANT, DOUBLED, REAL, REPLACEMENT, STRONG, Results
 
@@ -32,7 +31,7 @@ class Finding(NamedTuple):
 def utility_findings(experiment: Experiment, results: Results) -> list[Finding]:
     """What undermines the figures comes first, then the two answers, then the honest baseline."""
     task, findings = experiment.task, []
-    if leaks := leaking_columns(task, experiment.real, experiment.validation):
+    if leaks := task.leaks(experiment.real):
         findings += [
             Finding(
                 'bad',

@@ -10,9 +10,9 @@ from sdv_prro.errors import RuleError, nearest
 from sdv_prro.rules.formula import Arithmetic
 from sdv_prro.rules.rule import Rule
 from sdv_prro.rules.split_date import SplitDate, as_written
+from sdv_prro.table.spec import MODELLED_SDTYPES
 from sdv_prro.table.values import Values, label_index
 
-MODELLED_SDTYPES = ('categorical', 'ordinal', 'boolean', 'numerical', 'datetime')
 # The `columns` of one table's metadata.
 Columns = Mapping[str, Mapping[str, Any]]
 

@@ -4,12 +4,12 @@ from functools import cached_property
 
 import numpy as np
 
-from sdv_prro.codecs.steps import ResidualStep, Step
+from sdv_prro.codecs.steps import Step
 from sdv_prro.sampling.masks import product, without_missing
 from sdv_prro.sampling.writer import Known, Writer
 from sdv_prro.target.labelling import HINT
 
-# A known column guides an earlier one if they share this much of either one's entropy.
+# A known column guides an earlier one if their mutual information is this share of the lower entropy.
 STRONG_LINK = 0.25
 MOST_PAIR_CELLS = 1_000_000
 PROBE_CELLS = 1_000_000
@@ -47,12 +47,12 @@ class PairGuide:
         return self.writer.draft(rows, self.rng).tokens
 
     def _link(self, step: Step, known: Step) -> tuple[float, np.ndarray | None]:
-        """How much two steps share, and `[known's tokens, step's tokens]` of weights if that is much."""
-        labelling = self.writer.labelling
-        if HINT in self.steps and known.name == self.writer.target and labelling:
+        """Two steps' mutual information and, if it is high, `[known's tokens, step's tokens]` of lift."""
+        target = self.writer.target
+        if HINT in self.steps and target and target.labelling and known.name == target.name:
             # The hint alone carries the class to all the features.
-            return np.inf, labelling.steering.hint_guide if step.name == HINT else None
-        if isinstance(known, ResidualStep) or known.coder.size * step.coder.size > MOST_PAIR_CELLS:
+            return np.inf, target.labelling.steering.hint_guide if step.name == HINT else None
+        if not known.is_absolute or known.codec.size * step.codec.size > MOST_PAIR_CELLS:
             return 0.0, None
         if (step.name, known.name) not in self._links:
             self._links[step.name, known.name] = _lift(
@@ -64,7 +64,7 @@ class PairGuide:
 def _lift(
     known_tokens: np.ndarray, tokens: np.ndarray, known: Step, step: Step
 ) -> tuple[float, np.ndarray | None]:
-    shape = known.coder.size, step.coder.size
+    shape = known.codec.size, step.codec.size
     joint = np.bincount(known_tokens * shape[1] + tokens, minlength=shape[0] * shape[1]).reshape(shape)
     rows, columns = joint.sum(axis=1), joint.sum(axis=0)
     entropies = _entropy(rows), _entropy(columns)

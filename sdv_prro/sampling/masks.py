@@ -41,7 +41,7 @@ class Mask:
 
 def without_missing(step: Step) -> np.ndarray | None:
     """Weights under which a cell is missing only if it has to be."""
-    return np.append(np.ones(step.coder.size - 1), LAST_RESORT)[None] if step.coder.has_missing else None
+    return np.append(np.ones(step.codec.size - 1), LAST_RESORT)[None] if step.codec.has_missing else None
 
 
 def product(*factors: np.ndarray | None) -> np.ndarray | None:

@@ -1,6 +1,6 @@
 """Write rows step by step, under the rules and around the cells that are already known."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -8,16 +8,15 @@ import torch
 
 from sdv_prro.backbones.contract import Backbone, Cursor
 from sdv_prro.backbones.cursors import LoneCursor
-from sdv_prro.codecs.bins import LAST_RESORT, Bins
+from sdv_prro.codecs.bins import LAST_RESORT
 from sdv_prro.codecs.layout import Layout
-from sdv_prro.codecs.steps import Coder, ResidualStep, Step
-from sdv_prro.rules.rule import Rule
-from sdv_prro.rules.solver.lookahead import LookAhead, Settled
-from sdv_prro.rules.split_date import as_written
+from sdv_prro.codecs.steps import Step
+from sdv_prro.rules.solver.lookahead import LookAhead
+from sdv_prro.rules.solver.settled import Settled
+from sdv_prro.rules.split_date import SplitDate
 from sdv_prro.sampling.masks import Mask, product, without_missing
-from sdv_prro.table.allowed import Allowed
 from sdv_prro.table.values import Values
-from sdv_prro.target.labelling import HINT, Labelling, positions
+from sdv_prro.target.labelling import HINT, Labelling, Target, positions
 
 
 @dataclass
@@ -37,7 +36,7 @@ class Known:
 
 
 class Guide(Protocol):
-    """Makes the known cells likelier, by tilting the draws before them."""
+    """Makes the known cells likelier, by weighting the tokens that are drawn before them."""
 
     def __call__(self, step: Step, known: Known) -> np.ndarray | None:
         """Positive `[rows or 1, tokens]`, or None."""
@@ -53,10 +52,8 @@ class Draft:
     log_weight: np.ndarray
     # The log probability of the known cells' tokens, each given the cells before it.
     log_mass: np.ndarray
-    # The label model's logits before steering, and the weights that the rules gave the target's tokens.
+    # For one batch: the label model's logits before steering, and the rules' weights on those tokens.
     label: tuple[np.ndarray, np.ndarray | None] | None = None
-    # The columns that are written in every row.
-    settled: dict[str, np.ndarray | bool] = field(default_factory=dict)
 
     @classmethod
     def joined(cls, drafts: list['Draft']) -> 'Draft':
@@ -71,40 +68,14 @@ class Draft:
         )
 
 
-def look_ahead(layout: Layout, rules: list[Rule], template: Values) -> LookAhead:
-    """The rules, compiled for the columns that have a step."""
-    coders: dict[str, Coder] = {}
-    for step in layout.steps:
-        coder = layout.coders.get(step.name)
-        if coder is not None:
-            coders[step.name] = _unbounded(coder) if isinstance(step, ResidualStep) else coder
-    return LookAhead([as_written(rule) for rule in rules], coders, template)
-
-
-def _unbounded(coder: Coder) -> Coder:
-    """A formula's result may leave its usual range, if known operands demand it."""
-    if not isinstance(coder, Bins) or not coder.count:
-        return coder
-    reach = coder.grid.snap(np.array([1e3 * np.abs(coder.range).max() + 1]))
-    return Bins(coder.grid, -reach, reach, np.array([0.0, 1.0]), np.array([0, 1]), True)
-
-
+@dataclass
 class Writer:
-    """A backbone, a label model and rules, at work on one numbering of the categories."""
+    """All that it takes to write a row. The rules are compiled for one numbering of the categories."""
 
-    def __init__(
-        self,
-        layout: Layout,
-        backbone: Backbone,
-        target: str | None,
-        labelling: Labelling | None,
-        rules: list[Rule],
-        template: Values,
-    ) -> None:
-        self.layout, self.backbone, self.target, self.labelling = layout, backbone, target, labelling
-        self.rules, self.template = rules, template
-        self.look_ahead = look_ahead(layout, rules, template)
-        self.backbone_reads = {field.name for field in backbone.fields}
+    layout: Layout
+    backbone: Backbone
+    look_ahead: LookAhead
+    target: Target | None
 
     def draft(
         self, rows: int, rng: np.random.Generator, known: Known | None = None, guide: Guide | None = None
@@ -112,108 +83,122 @@ class Writer:
         """Write rows, in batches that suit the backbone."""
         drafts = []
         for batch in np.array_split(np.arange(rows), -(-rows // self.backbone.cursor_rows)):
-            part = known.take(batch) if known is not None else Known(self.template, {})
-            drafts.append(self._batch(len(batch), rng, part, guide))
+            part = known.take(batch) if known is not None else Known(self.look_ahead.template, {})
+            drafts.append(_Batch(self, len(batch), part, guide, rng).write())
         return Draft.joined(drafts)
 
-    @torch.no_grad()
-    def _batch(self, rows: int, rng: np.random.Generator, known: Known, guide: Guide | None) -> Draft:
-        blank = dict.fromkeys([*self.layout.coders, *self.backbone_reads], np.full(rows, np.nan))
-        draft = Draft(self.template.with_raw(blank | known.values.raw), {}, np.zeros(rows), np.zeros(rows))
-        cursor = self.backbone.start(rows)
-        for step in self.layout.steps:
-            self._write(step, cursor, draft, known, guide, rng)
-            if step.name in self.backbone_reads:
-                cursor.advance(draft.tokens[step.name])
-            draft.settled[step.name] = True
-            self._write_parts(step.name, draft, known)
-        for rule in self.rules:
-            draft.log_weight[~rule.holds(draft.values)] = -np.inf
-        return draft
 
-    def _write(
-        self,
-        step: Step,
-        cursor: Cursor,
-        draft: Draft,
-        known: Known,
-        guide: Guide | None,
-        rng: np.random.Generator,
+class _Batch:
+    """Rows while they are being written."""
+
+    def __init__(
+        self, writer: Writer, rows: int, known: Known, guide: Guide | None, rng: np.random.Generator
     ) -> None:
-        """Draw the step's cell in the rows that do not give it, and weigh every row."""
-        values, given = draft.values, known.given.get(step.name, np.False_)
-        own, aimed = self._masks(step, draft, known)
-        if self.labelling and step.name == self.target:
-            draft.label, steering = (
-                (self._label_logits(self.labelling, draft), own.weights),
-                self.labelling.steering,
-            )
-            cursor = LoneCursor(draft.label[0] / steering.temperature + steering.bias)
-        tilt, nudge = self._tilt(step), guide(step, known) if guide and not given.all() else None
-        proposal = product(aimed.weights, tilt, nudge)
+        self.layout, self.backbone, self.look_ahead = writer.layout, writer.backbone, writer.look_ahead
+        self.target, self.known, self.guide, self.rng = writer.target, known, guide, rng
+        blank = dict.fromkeys([*self.layout.codecs, HINT], np.full(rows, np.nan))
+        self.values = self.look_ahead.template.with_raw(blank | known.values.raw)
+        self.draft = Draft(self.values, {}, np.zeros(rows), np.zeros(rows))
+        self.written: dict[str, np.ndarray | bool] = {}
 
-        # A given cell with no token of its own stays as it is, and the backbone reads a drawn one.
-        tokens = np.where(given, step.encode(values), -1) if given.any() else np.full(len(values), -1)
-        if (drawn := tokens < 0).any():
-            tokens = np.where(drawn, cursor.draw(proposal, rng), tokens)
-        draft.tokens[step.name] = tokens
+    @torch.no_grad()
+    def write(self) -> Draft:
+        """Write every step, and mark the rows that break a rule all the same."""
+        cursor, backbone_reads = self.backbone.start(len(self.values)), {x.name for x in self.backbone.fields}
+        for step in self.layout.steps:
+            self._write_step(step, cursor)
+            if step.name in backbone_reads:
+                cursor.advance(self.draft.tokens[step.name])
+            self.written[step.name] = True
+            for date in self.layout.split_dates:
+                if date.name == step.name:
+                    self._write_parts(date)
+        for rule in self.look_ahead.rules:
+            self.draft.log_weight[~rule.holds(self.values)] = -np.inf
+        return self.draft
+
+    def _write_step(self, step: Step, cursor: Cursor) -> None:
+        """Draw from a proposal that knows the later given cells, then weight the rows back to the model."""
+        given = self.known.given.get(step.name, np.False_)
+        model_mask, proposal_mask = self._masks(step, given)
+        if self.target and self.target.labelling and step.name == self.target.name:
+            cursor = self._label_cursor(self.target.labelling, model_mask)
+        prior = self._prior(step)
+        guidance = self.guide(step, self.known) if self.guide and not given.all() else None
+        model, proposal = product(model_mask.weights, prior), product(proposal_mask.weights, prior, guidance)
+
+        tokens, drawn = self._draw_tokens(step, cursor, proposal, given)
         if not given.all():
-            cells = step.draw(tokens, aimed.allowed, aimed.cut(tokens), values, rng)
-            values.raw[step.name] = np.where(given, values.raw[step.name], cells)
-            draft.log_weight[aimed.stuck & ~given & drawn] = -np.inf
-        if not given.any() and aimed is own and nudge is None:
+            cells = step.draw(tokens, proposal_mask.allowed, proposal_mask.cut(tokens), self.values, self.rng)
+            self.values.raw[step.name] = np.where(given, self.values.raw[step.name], cells)
+            self.draft.log_weight[proposal_mask.stuck & drawn & ~given] = -np.inf
+        if not given.any() and proposal_mask is model_mask and guidance is None:
             return
 
-        # The weight is the cell's density under the model over its density as it was drawn.
+        # The weight is the cell's density under the model over its density under the proposal.
         with np.errstate(divide='ignore', invalid='ignore'):
-            mass = cursor.log_prob(tokens, product(own.weights, tilt))
-            gain = mass - np.log(own.share(tokens))
+            log_mass = cursor.log_prob(tokens, model)
+            log_weight = log_mass - np.log(model_mask.share(tokens))
             if drawn.any():
-                gain -= np.where(drawn, cursor.log_prob(tokens, proposal) - np.log(aimed.share(tokens)), 0)
+                proposed = cursor.log_prob(tokens, proposal) - np.log(proposal_mask.share(tokens))
+                log_weight -= np.where(drawn, proposed, 0)
             if given.any():
-                gain += np.where(drawn, 0, step.log_density(tokens, values))
-                draft.log_mass += np.where(given, np.where(drawn, -np.inf, mass), 0)
+                log_weight += np.where(drawn, 0, step.log_density(tokens, self.values))
+                self.draft.log_mass += np.where(given, np.where(drawn, -np.inf, log_mass), 0)
         # A known cell that no candidate could have written leaves them all equal.
-        draft.log_weight += np.where(np.isfinite(gain), gain, np.log(LAST_RESORT))
+        self.draft.log_weight += np.where(np.isfinite(log_weight), log_weight, np.log(LAST_RESORT))
 
-    def _masks(self, step: Step, draft: Draft, known: Known) -> tuple[Mask, Mask]:
-        """The model's own mask sees earlier cells. The one to draw under also sees later, known ones."""
-        own = Mask.of(step, self._allowed(step, draft.values, draft.settled, known), draft.values)
-        ahead = (known.given.keys() - draft.settled.keys() - {step.name}) & self.look_ahead.columns
-        if own.allowed is None or not ahead or known.given.get(step.name, np.False_).all():
-            return own, own
-        allowed = self._allowed(step, draft.values, known.given | draft.settled, known)
-        return own, Mask.of(step, allowed, draft.values)
+    def _draw_tokens(
+        self, step: Step, cursor: Cursor, proposal: np.ndarray | None, given: np.ndarray | np.bool_
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's token, and whether it was drawn, as it also is for a given cell that has none."""
+        tokens = (
+            np.where(given, step.encode(self.values), -1) if given.any() else np.full(len(self.values), -1)
+        )
+        if (drawn := tokens < 0).any():
+            tokens = np.where(drawn, cursor.draw(proposal, self.rng), tokens)
+        self.draft.tokens[step.name] = tokens
+        return tokens, drawn
 
-    def _allowed(self, step: Step, values: Values, settled: Settled, known: Known) -> Allowed | None:
-        allowed = self.look_ahead.allowed(step.name, values, settled)
-        column = self.layout.coders.get(step.name)
-        if isinstance(step, ResidualStep) and isinstance(column, Bins):
-            pinned = [known.given[name] for name in step.formula.columns if name in known.given]
-            is_free = ~np.any([np.zeros(len(values), bool), *pinned], axis=0)
-            ends = (np.where(is_free, end, np.nan) for end in column.range)
-            allowed = (allowed or Allowed.anything(len(values))).within(*ends)
-            # A division by zero gives a missing result only in a column that has such.
-            return allowed.only(missing=~np.isinf(step.formula.expected(values)) | column.has_missing)
-        return allowed
+    def _masks(self, step: Step, given: np.ndarray | np.bool_) -> tuple[Mask, Mask]:
+        """The model's mask sees the earlier cells. The proposal's also sees later ones that are given."""
+        mask = self._mask(step, self.written)
+        later = (self.known.given.keys() - self.written.keys() - {step.name}) & self.look_ahead.columns
+        if mask.allowed is None or not later or given.all():
+            return mask, mask
+        return mask, self._mask(step, self.known.given | self.written)
 
-    def _label_logits(self, labelling: Labelling, draft: Draft) -> np.ndarray:
-        residuals = {step.name for step in self.layout.steps if isinstance(step, ResidualStep)}
-        tokens = {name: tokens for name, tokens in draft.tokens.items() if name not in residuals}
-        return labelling.model.logits(positions(labelling.features, self.layout.coders, draft.values, tokens))
+    def _mask(self, step: Step, settled: Settled) -> Mask:
+        allowed = self.look_ahead.allowed(step.name, self.values, settled)
+        column = self.layout.codecs.get(step.name, step.codec)
+        return Mask.of(step, step.narrow(allowed, column, self.values, self.known.given), self.values)
 
-    def _tilt(self, step: Step) -> np.ndarray | None:
-        """What the model adds to the backbone's own odds."""
-        if step.name == HINT and self.labelling and self.labelling.steering.hint_weights is not None:
-            return self.labelling.steering.hint_weights[None]
-        return without_missing(step) if step.name == self.target else None
+    def _label_cursor(self, labelling: Labelling, mask: Mask) -> Cursor:
+        absolute = {step.name for step in self.layout.steps if step.is_absolute}
+        tokens = {name: tokens for name, tokens in self.draft.tokens.items() if name in absolute}
+        logits = labelling.model.logits(
+            positions(labelling.features, self.layout.codecs, self.values, tokens)
+        )
+        self.draft.label = logits, mask.weights
+        return LoneCursor(logits / labelling.steering.temperature + labelling.steering.bias)
 
-    def _write_parts(self, name: str, draft: Draft, known: Known) -> None:
-        for date in (date for date in self.layout.split_dates if date.name == name):
-            for part in date.parts:
-                cells, real = date.part(part, draft.values), draft.values.raw[part]
-                given = known.given.get(part, np.False_)
-                agrees = (cells == real) | (np.isnan(cells) & np.isnan(real)) | known.given.get(name, False)
-                lacks_spelling = (cells == -1) & (part in date.spellings)
-                draft.log_weight[np.where(given, ~agrees, lacks_spelling)] = -np.inf
-                draft.values.raw[part] = np.where(given, real, np.where(lacks_spelling, 0, cells))
+    def _prior(self, step: Step) -> np.ndarray | None:
+        """Weights that are part of the model: the mix of hints, and a target that is not missing."""
+        if self.target and self.target.labelling and step.name == HINT:
+            weights = self.target.labelling.steering.hint_weights
+            return None if weights is None else weights[None]
+        return without_missing(step) if self.target and step.name == self.target.name else None
+
+    def _write_parts(self, date: SplitDate) -> None:
+        """Write year, month and day. A row is invalid if they differ from given ones, or lack a label."""
+        for part in date.parts:
+            cells, known = date.part(part, self.values), self.values.raw[part]
+            given = self.known.given.get(part, np.False_)
+            agrees = (
+                (cells == known)
+                | (np.isnan(cells) & np.isnan(known))
+                | self.known.given.get(date.name, False)
+            )
+            lacks_label = (cells == -1) & (part in date.spellings)
+            self.draft.log_weight[np.where(given, ~agrees, lacks_label)] = -np.inf
+            self.values.raw[part] = np.where(given, known, np.where(lacks_label, 0, cells))

@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import InputError, LimitError, nearest
-from sdv_prro.plugin.rdt.pruner import ROWS_PER_POSITIVE, SignalPruner
 from sdv_prro.scale.partitions import Partitions
 from sdv_prro.scale.statistics import Statistics
+from sdv_prro.table.spec import CATEGORY_SDTYPES, MODELLED_SDTYPES, check_class, has_classes
+from sdv_prro.target.pruning import ROWS_PER_POSITIVE, Pruning
 
 MAX_ROWS = 250_000
 FEWEST_ROWS_PER_CLASS = 20
@@ -23,7 +24,6 @@ RARE_CATEGORY_BUDGET = 0.1
 SCORED_PER_KEPT = 2
 PILOT_ROWS = 10_000
 PILOT_POSITIVES = 1000
-_CATEGORIES = ('categorical', 'ordinal', 'boolean')
 
 
 def reduce_table(
@@ -45,6 +45,24 @@ def reduce_table(
         max_rows: A table within it comes back whole.
         random_state: With the same partitions, it gives the same rows on any number of workers.
         client: A `distributed.Client`. By default Dask's current scheduler.
+
+    Returns:
+        The rows, and their weights for `fit(..., sample_weight=...)`.
+
+    Raises:
+        InputError: The table is empty, or does not match the metadata.
+        LimitError: `max_rows` is too few for the classes.
+
+    Example:
+        >>> import dask.dataframe as dd
+        >>> import pandas as pd
+        >>> from sdv_prro import PRROMetadata
+        >>> from sdv_prro.scale.reduce import reduce_table
+        >>> table = pd.DataFrame({'amount': [1.5, 2.5] * 500, 'fraud': [True] * 10 + [False] * 990})
+        >>> metadata = PRROMetadata.detect_from_dataframes({'payments': table})
+        >>> rows, weights = reduce_table(dd.from_pandas(table, 4), metadata, 'fraud', max_rows=100)
+        >>> int(rows['fraud'].sum()), round(weights.sum())
+        (10, 1000)
     """
     table = Partitions(source, client)
     sdtypes = _sdtypes(table.frame.columns, metadata)
@@ -53,12 +71,12 @@ def reduce_table(
         if str(target) not in labels:
             raise InputError(f'The target {target!r} is not a column.{nearest(target, labels)}')
         target = labels[str(target)]
-    counted = [name for name, sdtype in sdtypes.items() if sdtype in _CATEGORIES or name == target]
+    counted = [name for name, sdtype in sdtypes.items() if sdtype in CATEGORY_SDTYPES or name == target]
     statistics = table.reduce(counted or list(sdtypes)[:1], Statistics.of, Statistics.merge)
     if not statistics.rows:
         raise InputError('The table is empty.')
     classes = statistics.counts.get(target)
-    if classes is None or (len(classes) > 2 and sdtypes[target] not in _CATEGORIES):
+    if classes is None or not has_classes(sdtypes[target], len(classes), positive_class is not None):
         classes, target = pd.Series(dtype='int64'), None
     # The last stratum holds the rows without a class.
     sizes = np.append(classes.to_numpy(), statistics.rows - classes.sum())
@@ -68,7 +86,7 @@ def reduce_table(
     rng = np.random.default_rng(random_state)
     plan = _Plan(target, classes.index, np.ones(len(sizes)))
     if statistics.rows > max_rows:
-        categories = {name: c for name, c in statistics.counts.items() if sdtypes[name] in _CATEGORIES}
+        categories = {name: c for name, c in statistics.counts.items() if sdtypes[name] in CATEGORY_SDTYPES}
         plan.rare, reserved = _rare_categories(categories, target, statistics.rows, max_rows)
         plan.shares = _equal_shares(sizes, max_rows - reserved)
         if len(classes) > 1:
@@ -95,7 +113,7 @@ class _Plan:
     shares: np.ndarray
     # For each column, the chance that a row with one of its rare values needs.
     rare: dict[Any, pd.Series] = field(default_factory=dict)
-    pruner: SignalPruner | None = None
+    pruner: Pruning | None = None
     pruned_strata: list[int] = field(default_factory=list)
 
     def strata(self, part: pd.DataFrame) -> np.ndarray:
@@ -174,9 +192,7 @@ def _aim_at_signal(
 ) -> None:
     """Give the plan a pruner for the classes that are many times as large as the class of interest."""
     labels = plan.classes.tolist()
-    if positive_class is not None and positive_class not in labels:
-        hint = nearest(positive_class, labels)
-        raise InputError(f'The target {plan.target!r} has no class {positive_class!r}.{hint}')
+    check_class(positive_class, labels, plan.target)
     positive = int(sizes[:-1].argmin()) if positive_class is None else labels.index(positive_class)
     is_large = (sizes > ROWS_PER_POSITIVE * sizes[positive]) & (plan.shares < 1)
     if not (pruned := np.flatnonzero(is_large[:-1]).tolist()):
@@ -186,8 +202,9 @@ def _aim_at_signal(
     pilot_shares[positive] = min(PILOT_POSITIVES / sizes[positive], 1)
     pilot, _ = table.draw(replace(plan, shares=pilot_shares, rare={}), rng)
     seed = int(rng.integers(2**32))
-    pruner = SignalPruner(target=plan.target, positive_class=labels[positive], random_state=seed)
-    plan.pruner, plan.pruned_strata = pruner.fit(pilot, sdtypes), pruned
+    features = {name: x for name, x in sdtypes.items() if name != plan.target and x in MODELLED_SDTYPES}
+    plan.pruner = Pruning.fit(pilot, features, plan.target, True, 'auto', labels[positive], seed)
+    plan.pruned_strata = pruned
 
 
 def _weighted(

@@ -6,7 +6,6 @@ import shutil
 import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ import pyarrow.parquet as pq
 from tqdm.auto import tqdm
 
 from sdv_prro.atomic import atomic_path
+from sdv_prro.checks import whole_number
 from sdv_prro.errors import InputError, LimitError
 from sdv_prro.scale import manifest
 
@@ -53,19 +53,7 @@ def sample_to_parquet(
     class_shares: Mapping[Any, float] | None = None,
     client: Any = None,
 ) -> list[Path]:
-    """Write `num_rows` rows as `part-00000.parquet` and so on, and return those files' paths.
-
-    Calling it again with the same model and settings writes only the shards that are missing.
-
-    Args:
-        synthesizer: A fitted `PRROSynthesizer`. Its own random state is neither used nor changed.
-        num_rows: The rows in all shards together.
-        folder: New, empty, or left by an earlier call.
-        shard_rows: The rows in a shard, which is what each worker holds in memory.
-        random_state: By default the earlier call's, or else 0.
-        class_shares: As for `sample`. They hold in each shard.
-        client: A `distributed.Client`, whose workers must see `folder` under the same path.
-    """
+    """The work of `PRROSynthesizer.sample_to_parquet`, which describes the arguments."""
     folder = Path(folder).resolve()
     if random_state is None:
         random_state = manifest.recorded_seed(folder) or 0
@@ -103,13 +91,9 @@ def sample_to_parquet(
 
 
 def _plan(folder: Path, num_rows: int, shard_rows: int, seed: int) -> list[_Shard]:
-    for name, value, least in [
-        ('num_rows', num_rows, 1),
-        ('shard_rows', shard_rows, 1),
-        ('random_state', seed, 0),
-    ]:
-        if not isinstance(value, Integral) or value < least:
-            raise InputError(f'{name} must be a whole number of at least {least}, not {value!r}.')
+    whole_number(1).check('num_rows', num_rows)
+    whole_number(1).check('shard_rows', shard_rows)
+    whole_number(0).check('random_state', seed)
     starts = range(0, num_rows, shard_rows)
     if len(starts) > MOST_SHARDS:
         raise LimitError(

@@ -17,7 +17,6 @@ from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.rules.catalog import rule_from_dict
 from sdv_prro.rules.predicates import rows_meeting
 from sdv_prro.rules.split_date import SplitDate
-from sdv_prro.rules.validation import MODELLED_SDTYPES
 from sdv_prro.suggestions.absences import find_absences
 from sdv_prro.suggestions.evidence import Candidate
 from sdv_prro.suggestions.formulas import FormulaFinder
@@ -26,7 +25,8 @@ from sdv_prro.suggestions.mappings import find_mappings
 from sdv_prro.suggestions.orderings import find_orderings
 from sdv_prro.suggestions.split_dates import find_split_dates
 from sdv_prro.table.rows import group_rows
-from sdv_prro.table.values import Values
+from sdv_prro.table.spec import MODELLED_SDTYPES, TableSpec
+from sdv_prro.table.values import Values, with_text_names
 
 MOST_COLUMNS = 250
 MOST_ROWS = 50_000
@@ -103,17 +103,15 @@ def _read(data: Mapping[str, pd.DataFrame] | pd.DataFrame, metadata: Metadata | 
         raise InputError('Pass one DataFrame, alone or in a dict by name.')
     if table.empty:
         raise InputError('The table is empty.')
-    if table.columns.has_duplicates:
-        raise InputError(f'Column {table.columns[table.columns.duplicated()][0]!r} appears more than once.')
+    table = with_text_names(table)
     metadata = PRROMetadata.detect_from_dataframes({'table': table}) if metadata is None else metadata
     if not isinstance(metadata, Metadata) or len(metadata.tables) != 1:
         raise InputError("'metadata' must be an SDV Metadata of one table.")
-    (description,) = metadata.tables.values()
-    columns = {
-        str(x): column for x, column in description.columns.items() if column['sdtype'] in MODELLED_SDTYPES
-    }
-    for name in columns.keys() - (present := set(map(str, table.columns))):
-        raise InputError(f'The table lacks the column {name!r} of the metadata.{nearest(name, present)}')
+    [described] = metadata.to_dict()['tables'].values()
+    names = [name for name, entry in described['columns'].items() if entry['sdtype'] in MODELLED_SDTYPES]
+    for name in set(names) - set(table):
+        raise InputError(f'The table lacks the column {name!r} of the metadata.{nearest(name, table)}')
+    columns = TableSpec.of(table[names], described).learned
     if len(columns) > MOST_COLUMNS:
         warnings.warn(
             f'Only the first {MOST_COLUMNS} of {len(columns)} columns are searched for rules.', stacklevel=3

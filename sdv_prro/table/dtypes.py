@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import functools
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,11 +60,18 @@ class StorageType:
             storage.zone = zone and pa.timestamp('us', zone).tz
         return storage
 
-    def forget_categories(self, keep: Any) -> None:
-        """Drop the `category` dtype's own record of values for which `keep` is false."""
+    def forget_withheld(self, cells: pd.Series, written: Collection[Any] | None) -> None:
+        """Files keep a `category` dtype's list, so drop from it the lone values that are not `written`."""
         if self.categories:
             labels, inner, ordered = self.categories
-            self.categories = [label for label in labels if keep(label)], inner, ordered
+            counts = cells.value_counts()
+            lone = set(counts.index[counts == 1]) - set(() if written is None else written)
+            self.categories = [label for label in labels if label not in lone], inner, ordered
+
+    def forget_categories(self) -> None:
+        """Empty the list of a `category` dtype."""
+        if self.categories:
+            self.categories = [], *self.categories[1:]
 
     def restore(self, raw: np.ndarray, labels: pd.Index | None = None) -> pd.Series:
         """A column of `Values`, stored as the real one was."""

@@ -60,3 +60,12 @@ class Grid:
     def below(self, values: np.ndarray, strict: np.ndarray | bool = False) -> np.ndarray:
         """The highest grid values at or, if `strict`, under `values`."""
         return 0.0 - self.above(-values, strict)
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The cells that a column can take: those of a grid within a range. Categories count from zero."""
+
+    grid: Grid
+    range: tuple[float, float]
+    has_missing: bool

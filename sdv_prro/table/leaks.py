@@ -1,49 +1,49 @@
-"""Warn of a column that gives the target away."""
+"""Find the columns that give the target away on their own."""
 
-import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable
 
 import numpy as np
+from scipy.stats import rankdata
 
-from sdv_prro.codecs.bins import Bins
-from sdv_prro.codecs.layout import Layout
+from sdv_prro.table.values import Values
 
-# A column leaks if it leaves less than this share of the target's variance unexplained.
-UNEXPLAINED = 0.02
-# With fewer rows for each of its tokens, a column could fit the target by chance.
-ROWS_PER_TOKEN = 10
-
-
-def warn_of_leaks(
-    layout: Layout, tokens: Mapping[str, np.ndarray], target: str, excluded: Collection[str]
-) -> None:
-    """Name the features from which alone the target can be read."""
-    coder = layout.coders[target]
-    labelled = tokens[target] < coder.size - coder.has_missing
-    labels = tokens[target][labelled]
-    overall = _impurity(np.zeros_like(labels), labels, isinstance(coder, Bins))
-    leaks = [
-        name
-        for name in layout.coders
-        if name in tokens
-        and name not in (target, *excluded)
-        and len(labels) >= ROWS_PER_TOKEN * max(layout.coders[name].size, 3)
-        and _impurity(tokens[name][labelled], labels, isinstance(coder, Bins)) < UNEXPLAINED * overall
-    ]
-    if leaks:
-        names = repr(leaks[0]) if len(leaks) == 1 else f'Each of {leaks!r}'
-        warnings.warn(
-            f'{names} alone gives the target {target!r} away. If it is an outcome, not known when the '
-            f'prediction is made, pass exclude_features={leaks!r}.',
-            stacklevel=2,
-        )
+# A column leaks if it leaves less than this share of the target's variance unexplained. A copy of a
+# balanced target with one label in a hundred flipped leaves 4%.
+UNEXPLAINED_CLASSES, UNEXPLAINED_NUMBER = 0.05, 0.02
+# With fewer rows outside the commonest class, a column could fit the target by chance.
+FEWEST_ROWS = 10
+MOST_ROWS = 20_000
 
 
-def _impurity(groups: np.ndarray, labels: np.ndarray, are_ordered: bool) -> float:
-    """The squared error left when each group predicts its own mean label or class shares."""
-    sizes = np.maximum(np.bincount(groups), 1)
-    if are_ordered:
-        return float((labels.astype(float) ** 2).sum() - (np.bincount(groups, labels) ** 2 / sizes).sum())
-    classes = int(labels.max()) + 1
-    cells, counts = np.unique(groups.astype(np.int64) * classes + labels, return_counts=True)
-    return float(len(labels) - (counts**2 / sizes[cells // classes]).sum())
+def leaking_columns(values: Values, target: str, features: Iterable[str]) -> list[str]:
+    """The features by which, if the rows are sorted, nearly every row has the target of the next.
+
+    No row is compared with itself, so a column of many different values cannot pass by memorising.
+    """
+    # Shuffled, since a table is often sorted by its target.
+    labelled = np.flatnonzero(~np.isnan(values.raw[target]))
+    rows = np.random.default_rng(0).permutation(labelled)[:MOST_ROWS]
+    has_classes = target in values.categories
+    outcome = values.raw[target][rows] if has_classes else rankdata(values.raw[target][rows])
+    if len(rows) - np.unique(outcome, return_counts=True)[1].max(initial=0) < FEWEST_ROWS:
+        return []
+
+    def changes(order: np.ndarray) -> np.ndarray:
+        steps = np.diff(outcome[order])
+        return steps != 0 if has_classes else steps**2
+
+    limit = changes(np.arange(len(rows))).mean() * (
+        UNEXPLAINED_CLASSES if has_classes else UNEXPLAINED_NUMBER
+    )
+
+    def leaks(name: str) -> bool:
+        cells = np.nan_to_num(values.raw[name][rows], nan=np.inf)
+        order = np.argsort(cells, kind='stable')
+        errors, is_tie = changes(order), cells[order][1:] == cells[order][:-1]
+        if name in values.categories or is_tie.mean() > 0.9:
+            # Only rows with the same value are neighbours.
+            return is_tie.mean() > 0.5 and errors[is_tie].mean() < limit
+        # A threshold on a number has to change the target once.
+        return (errors.sum() - errors.max()) / len(errors) < limit
+
+    return [name for name in features if leaks(name)]

@@ -4,22 +4,18 @@ A generator keeps no real value. Given a row number and a seed, it gives the sam
 """
 
 import itertools
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from rdt import transformers
-from sdv._utils import _get_transformer_init_kwargs
-from sdv.data_processing.data_processor import DataProcessor
 
-from sdv_prro.errors import InputError
 from sdv_prro.state import saved_as
 from sdv_prro.table.values import holds_numbers
 
 # The stand-in column that an RDT generator is fitted on has at most this many rows.
 STAND_IN_ROWS = 10_000
+_PREFIXES = {'id': 'sdv-id-', 'unknown': 'sdv-pii-'}
 
 
 @saved_as('serial')
@@ -77,6 +73,8 @@ class Delegated:
 
     def _fitted(self, seed: int) -> Any:
         """RDT seeds a generator from the cells that it is fitted on."""
+        from rdt import transformers
+
         stand_in = [f'{seed}-{value}' for value in np.repeat(np.arange(len(self.repeats)), self.repeats)]
         transformer = getattr(transformers, self.class_name)(**self.arguments)
         state = np.random.get_state()
@@ -85,7 +83,7 @@ class Delegated:
         return transformer
 
 
-Generator = Serial | Delegated
+MadeUp = Serial | Delegated
 
 
 def _skip(regex: Any, rows: int) -> None:
@@ -96,24 +94,11 @@ def _skip(regex: Any, rows: int) -> None:
         regex.reverse_transform(pd.DataFrame(index=range(rows)))
 
 
-def default_transformer(spec: Mapping[str, Any], is_key: bool, locales: list[str]) -> Any:
-    """The RDT generator that SDV would give a column; None where serial numbers do."""
-    if spec.get('regex_format'):
-        return transformers.RegexGenerator(spec['regex_format'], 'unique' if is_key else 'scale', 'scrambled')
-    if spec['sdtype'] in ('id', 'unknown'):
-        return None
-    return DataProcessor.create_anonymized_transformer(
-        spec['sdtype'], spec, 'unique' if is_key else None, locales
-    )
-
-
-def fit_generator(cells: pd.Series, transformer: Any, prefix: str) -> Generator:
+def fit_made_up(cells: pd.Series, sdtype: str, transformer: Any) -> MadeUp:
     """A generator of columns shaped like this one."""
     if transformer is not None:
-        if getattr(transformers, type(transformer).__name__, None) is not type(transformer):
-            raise InputError(
-                f"Column {cells.name!r}: only RDT's own generators can be used, not {transformer!r}."
-            )
+        from sdv._utils import _get_transformer_init_kwargs
+
         sample = cells.head(STAND_IN_ROWS)
         counts = sample.value_counts().to_numpy(np.int64)
         arguments = _get_transformer_init_kwargs(transformer)
@@ -129,7 +114,7 @@ def fit_generator(cells: pd.Series, transformer: Any, prefix: str) -> Generator:
     shared = None if distinct > 0.5 * len(present) else max(distinct, 1)
     missing_share = 1 - len(present) / len(cells)
     if not len(present) or not holds_numbers(present):
-        return Serial(prefix, 0, shared, missing_share)
+        return Serial(_PREFIXES.get(sdtype, 'sdv-text-'), 0, shared, missing_share)
     # Starting past the real numbers keeps them all out. Only their count of digits shows.
     start = 10 ** len(str(int(max(present.astype(object).max(), 0))))
     return Serial(None, start if start < 2**53 else 0, shared, missing_share)

@@ -43,7 +43,7 @@ class Values:
                 dates = parse_dates(cells, values.dates[name])
                 values.raw[name] = date_numbers(dates)
                 values.zones |= {name: dates.dt.tz} if dates.dt.tz else {}
-            elif sdtype == 'numerical' or (sdtype == 'ordinal' and holds_numbers(cells)):
+            elif is_quantity(cells, sdtype):
                 values.raw[name] = numbers(cells)
             else:
                 values.raw[name], values.categories[name] = category_codes(cells)
@@ -62,8 +62,18 @@ class Values:
         return self.with_raw({name: column[rows] for name, column in self.raw.items()})
 
     def with_raw(self, raw: dict[str, np.ndarray]) -> 'Values':
-        """Other arrays with the same meaning."""
+        """Other rows, with the same categories, date formats and zones."""
         return Values(raw, self.categories, self.dates, self.zones)
+
+    def renumbered(self, template: 'Values') -> 'Values':
+        """The same cells, with categories numbered as in `template`. Any that it lacks come after its own."""
+        raw, categories = dict(self.raw), dict(template.categories)
+        for name in self.categories.keys() & template.categories.keys():
+            positions = {label: position for position, label in enumerate(template.categories[name])}
+            moved = [positions.setdefault(label, len(positions)) for label in self.categories[name]]
+            raw[name] = np.array([*moved, np.nan])[codes(raw[name])]
+            categories[name] = label_index(list(positions))
+        return Values(raw, categories, template.dates)
 
     def append(self, others: Iterable['Values']) -> 'Values':
         """These rows and then those of `others`, which have the same columns and categories."""
@@ -136,6 +146,11 @@ def holds_numbers(cells: pd.Series) -> bool:
     return pd.api.types.infer_dtype(present, skipna=True) in ('integer', 'floating', 'mixed-integer-float')
 
 
+def is_quantity(cells: pd.Series, sdtype: str) -> bool:
+    """Whether a column is read as numbers or dates, and not as categories."""
+    return sdtype in ('numerical', 'datetime') or (sdtype == 'ordinal' and holds_numbers(cells))
+
+
 def numbers(cells: pd.Series) -> np.ndarray:
     """A column of numbers, however it is stored."""
     try:
@@ -147,6 +162,19 @@ def numbers(cells: pd.Series) -> np.ndarray:
         # Go by the digits that the user sees: widened directly, 0.1 would become 0.10000000149.
         return pa.array(plain.astype(np.float32)).cast(pa.string()).cast(pa.float64()).to_numpy().copy()
     return plain
+
+
+def check_finite(raw: np.ndarray, name: str) -> None:
+    """Raise if a column holds a number that no bin can."""
+    if np.isinf(raw).any():
+        raise InputError(f'Column {name!r} holds an infinite number. Replace it, or make it missing.')
+
+
+def as_floats(cells: pd.Series, sdtype: str) -> np.ndarray:
+    """A column of numbers as they are, or one of dates in days since 1970."""
+    if sdtype == 'datetime' and not holds_numbers(cells):
+        return date_numbers(parse_dates(cells, None)) / DAY
+    return numbers(cells)
 
 
 def parse_dates(cells: pd.Series, text_format: str | None) -> pd.Series:
@@ -212,3 +240,11 @@ def _date_literal(name: str, literal: Any, text_format: str | None, zone: dateti
             f'Column {name!r} keeps the time of {zone}, so write {stamp} as {local.isoformat()!r}.'
         )
     return float(date_numbers(pd.Series([stamp]))[0])
+
+
+def with_text_names(table: pd.DataFrame) -> pd.DataFrame:
+    """A view of the table with text column names and a plain index."""
+    table = table.set_axis([str(label) for label in table], axis=1, copy=False)
+    if table.columns.has_duplicates:
+        raise InputError(f'Column {table.columns[table.columns.duplicated()][0]!r} appears more than once.')
+    return table.set_axis(pd.RangeIndex(len(table)), copy=False)

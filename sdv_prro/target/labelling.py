@@ -1,12 +1,12 @@
-"""The label model's place in a row: which cells it reads, and how its odds are steered."""
+"""How a fitted model writes the target: the hint, the cells that the label model reads, and its steering."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from sdv_prro.codecs.bins import Bins
-from sdv_prro.codecs.steps import Coder
+from sdv_prro.codecs.codec import Codec
 from sdv_prro.state import saved_as
 from sdv_prro.table.values import Values
 from sdv_prro.target.ensemble.label_model import LabelModel
@@ -39,8 +39,24 @@ class Labelling:
     steering: Steering
 
 
+@saved_as('target')
+@dataclass
+class Target:
+    """The column that models predict, and the settings in use for it, under the names of their options."""
+
+    name: str
+    # None if the backbone writes the target.
+    labelling: Labelling | None
+    # None for a number.
+    class_shares: dict[Any, float] | None = None
+    label_temperature: float | None = None
+    majority_kept: float = 1.0
+    # Whether `class_shares` are met by conditioning on each class, and not by steering the label model.
+    needs_counting: bool = False
+
+
 def positions(
-    names: list[str], coders: Mapping[str, Coder], values: Values, tokens: Mapping[str, np.ndarray]
+    names: list[str], codecs: Mapping[str, Codec], values: Values, tokens: Mapping[str, np.ndarray]
 ) -> np.ndarray:
     """[rows, names]: each cell's token, plus how far into its bin a number lies.
 
@@ -48,10 +64,8 @@ def positions(
     """
     matrix = np.empty((len(names), len(values)), np.float32)
     for line, name in zip(matrix, names):
-        coder, raw = coders[name], values.raw[name]
-        token = tokens[name] if name in tokens else np.maximum(coder.encode(raw), 0)
+        codec, raw = codecs[name], values.raw[name]
+        token = tokens[name] if name in tokens else np.maximum(codec.encode(raw), 0)
         line[:] = token
-        if isinstance(coder, Bins) and coder.count:
-            widths = np.append(np.maximum(np.diff(coder.edges), 1e-300), 1)
-            line += np.fmin(np.fmax((raw - coder.edges[token]) / widths[token], 0), 0.99)
+        line += codec.offsets(raw, token)
     return matrix.T

@@ -10,7 +10,7 @@ FOREST_WEIGHT = 2
 
 
 @dataclass
-class Examiner:
+class Validation:
     """Real rows, with out-of-fold class probabilities in place of their labels.
 
     The synthetic labels come from a model that has seen the real ones, so those would reward memorising.
@@ -20,21 +20,22 @@ class Examiner:
     # [rows, classes]: each row's weight, split between the classes by their probabilities.
     mass: np.ndarray
     # The classes that the measures are averaged over.
-    judged: list[int]
+    scored_classes: list[int]
 
     def decisions_score(self, decisions: np.ndarray) -> float:
         """F1 plus balanced accuracy, which is the AUC of a model that gives nothing but its decisions."""
         chosen = np.eye(self.mass.shape[1])[decisions]
         hits, actual = (chosen * self.mass).sum(axis=0), self.mass.sum(axis=0)
         f1 = 2 * hits / (actual + self.mass.sum(axis=1) @ chosen)
-        return float(f1[self.judged].mean() + (hits / actual).mean())
+        return float(f1[self.scored_classes].mean() + (hits / actual).mean())
 
-    def students_score(self, features: np.ndarray, labels: np.ndarray, seed: int) -> float:
-        """The mean AUC of single trees, for weak models, plus that of their forest, for strong ones."""
+    def trees_score(self, features: np.ndarray, labels: np.ndarray, seed: int) -> float:
+        """Train trees on synthetic rows: their mean AUC, as of weak models, plus their forest's, weighted."""
         import sklearn
         from sklearn.tree import ExtraTreeRegressor
 
-        outcomes, state = np.eye(self.mass.shape[1])[labels][:, self.judged], np.random.RandomState(seed)
+        outcomes = np.eye(self.mass.shape[1])[labels][:, self.scored_classes]
+        state = np.random.RandomState(seed)
         tried = min(features.shape[1], 16)
         with sklearn.config_context(skip_parameter_validation=True):
             trees = [
@@ -50,7 +51,7 @@ class Examiner:
 
     def _auc(self, scores: np.ndarray) -> float:
         areas = []
-        for column, label in zip(scores.T, self.judged):
+        for column, label in zip(scores.T, self.scored_classes):
             levels = np.rint(column * 100).astype(np.intp)
             positive = np.bincount(levels, self.mass[:, label])
             negative = np.bincount(levels, self.mass.sum(axis=1)) - positive

@@ -1,40 +1,23 @@
 """Class shares that a user names, as a share or a count for every class."""
 
-import numbers
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from sdv_prro.errors import InputError, nearest
-
-ROUNDING = 1e-6
-
-
-def check_shares(shares: Any) -> None:
-    """Raise unless `shares` maps classes to shares that add up to at most 1."""
-    given = list(shares.values()) if isinstance(shares, Mapping) else []
-    if (
-        not given
-        or not all(isinstance(x, numbers.Real) and float(x) >= 0 for x in given)
-        or sum(given) > 1 + ROUNDING
-    ):
-        raise InputError(
-            f'class_shares must map classes to shares that add up to at most 1, unlike {shares!r}.'
-        )
+from sdv_prro.checks import CLASS_SHARES, SHARE_ROUNDING
+from sdv_prro.errors import InputError
+from sdv_prro.table.spec import check_class
 
 
 def all_shares(shares: Mapping[Any, float], usual: Mapping[Any, float], target: str) -> dict[Any, float]:
     """A share for each class. Those that are not named split what is left as they usually do."""
-    check_shares(shares)
+    CLASS_SHARES.check('class_shares', shares)
     for label in shares:
-        if label not in usual:
-            raise InputError(f'The target {target!r} has no class {label!r}.{nearest(label, usual)}')
-    left, others = (
-        max(1 - sum(shares.values()), 0),
-        sum(share for x, share in usual.items() if x not in shares),
-    )
-    if left > ROUNDING and not others:
+        check_class(label, usual, target)
+    left = max(1 - sum(shares.values()), 0)
+    others = sum(share for label, share in usual.items() if label not in shares)
+    if left > SHARE_ROUNDING and not others:
         raise InputError(
             f'class_shares names every class, so the shares must add up to 1, unlike {shares!r}.'
         )

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from sdv_prro.plugin.rdt.whole_table import QUANTITIES, as_numbers
+from sdv_prro.table.values import as_floats, is_quantity
 
 ROWS_PER_CHUNK = 65_536
 # A block of 1,024 x 256 correlations stays in the processor's cache.
@@ -22,7 +22,7 @@ class SignalScorer:
         self._categories = {
             name: pd.Categorical(np.asarray(data[name].dropna().unique(), dtype=object)).categories
             for name, sdtype in sdtypes.items()
-            if sdtype not in QUANTITIES
+            if not is_quantity(data[name], sdtype)
         }
         # Per column: the stand-in for a missing number, the centre and the scale.
         self._statistics = np.tile([0.0, 0.0, 1.0], (len(sdtypes), 1))
@@ -34,7 +34,7 @@ class SignalScorer:
 
     def _cells(self, column: pd.Series) -> np.ndarray:
         if column.name not in self._categories:
-            return as_numbers(column, self._sdtypes[column.name]).to_numpy()
+            return as_floats(column, self._sdtypes[column.name])
         categories = self._categories[column.name]
         codes = pd.Categorical(column, categories=categories).codes
         return np.where(codes < 0, float(len(categories)), codes)

@@ -119,7 +119,7 @@ def test_bad_tables_are_named():
     for data, options, message in [
         (table, {}, 'dict of DataFrames'),
         ({'t': table}, {}, "'b' holds lists"),
-        ({'t': table[['a', 'a']]}, {}, 'repeated'),
+        ({'t': table[['a', 'a']]}, {}, 'more than once'),
         ({'t': table[['a']]}, {'target': 'A'}, "Did you mean 'a'"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
 from sdv_prro.codecs.categories import Categories
+from sdv_prro.codecs.layout import Layout
 from sdv_prro.codecs.sketch import fit_bins
 from sdv_prro.errors import LimitError, RuleError
 from sdv_prro.rules.catalog import rules_from_dicts
@@ -34,21 +35,25 @@ def if_then(when, then, both_ways=False):
     return constraint('IfThen', when=when, then=then, both_ways=both_ways)
 
 
+def compiled(rules, codecs, template):
+    return LookAhead(rules, {name: codec.extent for name, codec in codecs.items()}, template)
+
+
 def prepare(table, constraints, num_bins=5):
-    """The table's values, its coders and its learned rules."""
+    """The table's values, its codecs and its learned rules."""
     sdtypes = {
         name: {'sdtype': 'categorical' if table[name].dtype == object else 'numerical'} for name in table
     }
-    values, coders = Values.from_frame(table, sdtypes), {}
+    values, codecs = Values.from_frame(table, sdtypes), {}
     for name, raw in values.raw.items():
         if name in values.categories:
-            coders[name] = Categories.fit(raw, values.categories[name], protect=False)
-            values.raw[name], values.categories[name] = coders[name].recode(raw, values.categories[name])
+            codecs[name] = Categories.fit(raw, values.categories[name], protect=False)
         else:
-            coders[name] = fit_bins(
+            codecs[name] = fit_bins(
                 raw, Grid.of_numbers(raw), num_bins, np.random.default_rng(0), protect=False
             )
-    return values, coders, [rule.learn(values) for rule in rules_from_dicts(constraints)]
+    values = values.renumbered(Layout(codecs, {}, [], []).template)
+    return values, codecs, [rule.learn(values) for rule in rules_from_dicts(constraints)]
 
 
 def obeys(rules, values):
@@ -57,17 +62,17 @@ def obeys(rules, values):
 
 def sample(table, constraints, order, rows=300, num_bins=5):
     """Rows drawn evenly from the tokens that the look-ahead allows. None may meet a dead end."""
-    like, coders, rules = prepare(table, constraints, num_bins)
-    ahead, rng = LookAhead(rules, coders, like), np.random.default_rng(0)
-    drawn = like.with_raw({name: np.full(rows, np.nan) for name in table})
+    template, codecs, rules = prepare(table, constraints, num_bins)
+    ahead, rng = compiled(rules, codecs, template), np.random.default_rng(0)
+    drawn = template.with_raw({name: np.full(rows, np.nan) for name in table})
     for position, name in enumerate(order):
         allowed = ahead.allowed(name, drawn, dict.fromkeys(order[:position], True))
         weights = (
-            coders[name].weights(allowed)[allowed.index] if allowed else np.ones((rows, coders[name].size))
+            codecs[name].weights(allowed)[allowed.index] if allowed else np.ones((rows, codecs[name].size))
         )
         assert weights.any(axis=1).all(), f'dead end at {name}'
         tokens = (rng.uniform(1, 2, weights.shape) * (weights > 0)).argmax(axis=1)
-        drawn.raw[name] = coders[name].draw(tokens, allowed, rng)
+        drawn.raw[name] = codecs[name].draw(tokens, allowed, rng)
     assert obeys(rules, drawn).all()
     return drawn
 
@@ -101,10 +106,10 @@ def rule_sets(domains):
     return st.lists(logic | conditional | combinations(domains), min_size=1, max_size=4)
 
 
-def admitted(allowed, coder, candidates):
+def admitted(allowed, codec, candidates):
     """[rows, candidates]: whether each value is allowed."""
-    if isinstance(coder, Categories):
-        return coder.weights(allowed)[allowed.index][:, coder.encode(candidates)] > 0
+    if isinstance(codec, Categories):
+        return codec.weights(allowed)[allowed.index][:, codec.encode(candidates)] > 0
     present, low, high = (part[..., None] for part in allowed.per_row())
     inside = (present & (low <= candidates) & (candidates <= high)).any(axis=1)
     return np.where(np.isnan(candidates), allowed.missing[allowed.index, None], inside)
@@ -117,13 +122,13 @@ def test_a_value_is_allowed_exactly_when_its_row_can_be_completed(domains):
     @SEEDED
     @given(rule_sets(domains), st.permutations(list(domains)))
     def check(constraints, order):
-        values, coders, rules = prepare(every_row, constraints)
+        values, codecs, rules = prepare(every_row, constraints)
         valid = values.take(obeys(rules, values))
         if not len(valid):
             with pytest.raises(RuleError, match='obey'):
-                LookAhead(rules, coders, values)
+                compiled(rules, codecs, values)
             return
-        ahead, rng = LookAhead(rules, coders, values), np.random.default_rng(0)
+        ahead, rng = compiled(rules, codecs, values), np.random.default_rng(0)
         # Each row has its own known cells, as when imputing. The first in order is known in all of them.
         rows = values.take(rng.integers(len(values), size=24))
         settled = {name: rng.random(24) < 0.5 for name in order[1:]} | {order[0]: True}
@@ -137,7 +142,7 @@ def test_a_value_is_allowed_exactly_when_its_row_can_be_completed(domains):
             completions = np.all([agrees[other] for other in order if other != name], axis=0)
             candidates = np.unique(values.raw[name])
             expected = completions @ np.isclose(valid.raw[name][:, None], candidates, equal_nan=True)
-            found = admitted(ahead.allowed(name, rows, settled), coders[name], candidates)
+            found = admitted(ahead.allowed(name, rows, settled), codecs[name], candidates)
             alive = completions.any(axis=1)
             assert (found[alive] == expected[alive]).all()
         assert (possible == np.all(list(agrees.values()), axis=0).any(axis=1)).all()
@@ -193,21 +198,21 @@ def test_chains_of_comparisons_leave_room_for_the_middle(amounts, order):
 
 
 def test_a_cut_bin_keeps_its_share_of_the_weight(amounts):
-    values, coders, rules = prepare(amounts, [if_then({}, {'price': {'>': 9.99}})])
-    allowed = LookAhead(rules, coders, values).allowed('price', values, {})
-    shares = np.bincount(coders['price'].encode(values['price'])) / len(values)
+    values, codecs, rules = prepare(amounts, [if_then({}, {'price': {'>': 9.99}})])
+    allowed = compiled(rules, codecs, values).allowed('price', values, {})
+    shares = np.bincount(codecs['price'].encode(values['price'])) / len(values)
 
-    mass = coders['price'].weights(allowed)[allowed.index[0]] @ shares
+    mass = codecs['price'].weights(allowed)[allowed.index[0]] @ shares
 
     assert mass == pytest.approx((amounts.price > 9.99).mean(), abs=0.005)
 
 
 def test_draws_in_a_cut_bin_follow_the_real_values(amounts):
     rule = if_then({}, {'count': {'not in': list(range(20, 170))}})
-    values, coders, rules = prepare(amounts[['count']], [rule], num_bins=1)
-    allowed = LookAhead(rules, coders, values).allowed('count', values, {})
+    values, codecs, rules = prepare(amounts[['count']], [rule], num_bins=1)
+    allowed = compiled(rules, codecs, values).allowed('count', values, {})
 
-    drawn = coders['count'].draw(np.zeros(len(values), int), allowed, np.random.default_rng(0))
+    drawn = codecs['count'].draw(np.zeros(len(values), int), allowed, np.random.default_rng(0))
 
     assert ks_2samp(drawn, values['count'][obeys(rules, values)]).statistic < 0.08
 
@@ -278,7 +283,7 @@ def days():
     bins = fit_bins(values['on'], Grid.of_dates(values['on']), 9, np.random.default_rng(0), protect=False)
     date = constraint('DateParts', year='year', month='month', day='day', name='on')
     rules = [rules_from_dicts([x])[0] for x in (date, if_then({}, {'on': {'!=': '2020-02-29'}}))]
-    return values, bins, LookAhead(rules, {'on': bins}, values)
+    return values, bins, compiled(rules, {'on': bins}, values)
 
 
 @pytest.mark.parametrize('known', ['year', 'month', 'day', 'year month', 'year day', 'month day'])
@@ -300,12 +305,12 @@ def test_the_known_parts_of_a_split_date_leave_exactly_their_days(days, known):
 def test_a_known_result_decides_operands_down_a_chain_and_past_their_range():
     table = pd.DataFrame({'a': range(10), 'b': range(10)}).eval('both = a + b').eval('twice = 2 * both')
     formulas = [('both', 'a + b'), ('twice', '2 * both')]
-    like, coders, rules = prepare(
+    template, codecs, rules = prepare(
         table, [constraint('Formula', column_name=x, expression=y) for x, y in formulas]
     )
-    rows = like.with_raw({'a': np.array([1, 1, np.nan]), 'twice': np.array([8.0, 24.0, 8.0])})
+    rows = template.with_raw({'a': np.array([1, 1, np.nan]), 'twice': np.array([8.0, 24.0, 8.0])})
 
-    filled, given = LookAhead(rules, coders, like).deduced(rows, {x: ~np.isnan(rows[x]) for x in rows.raw})
+    filled, given = compiled(rules, codecs, template).deduced(rows, {x: ~np.isnan(rows[x]) for x in rows.raw})
 
     assert filled['both'].tolist() == [4, 12, 4]
     assert filled['b'][given['b']].tolist() == [3, 11]

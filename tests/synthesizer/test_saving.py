@@ -20,6 +20,11 @@ def reloaded(synthesizer, folder):
     return load_synthesizer(folder / 'model.pkl')
 
 
+def state_of(synthesizer):
+    _, [state] = synthesizer.__reduce__()
+    return state
+
+
 def test_a_loaded_model_goes_on_where_it_stopped(backbone, tmp_path):
     table, metadata, rules = make.orders()
     synthesizer = fit(table, metadata, rules, target='late', **backbone)
@@ -67,18 +72,18 @@ def test_the_file_names_no_code_but_the_loader_and_numpy():
 
 def test_a_newer_format_asks_for_an_upgrade(fitted):
     with pytest.raises(InputError, match='Upgrade sdv-prro'):
-        storage.load(storage.state_of(fitted) | {'format_version': 99})
+        storage.load(state_of(fitted) | {'format_version': 99})
 
 
 def test_a_model_from_a_gpu_loads_without_one(fitted):
-    state = storage.state_of(fitted)
+    state = state_of(fitted)
     state['options']['device'] = 'cuda:7'
     assert len(sample(storage.load(state), 5)) == 5
 
 
 def test_a_failed_save_leaves_the_old_file(fitted, tmp_path, monkeypatch):
     (tmp_path / 'model.pkl').write_text('old')
-    monkeypatch.setattr(storage, 'state_of', lambda synthesizer: 1 / 0)
+    monkeypatch.setattr(PRROSynthesizer, '__reduce__', lambda synthesizer: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         fitted.save(tmp_path / 'model.pkl')
     assert [path.read_text() for path in tmp_path.iterdir()] == ['old']

@@ -95,7 +95,7 @@ def test_update_transformers_takes_tokenizers_generators_and_rdt_transformers(re
         {'basic': 20, 'plus': 50, 'pro': 90}, abs=8
     )
     assert (given(synthesizer, 30, plan='pro')['plan'] == 'pro').all()
-    assert synthesizer._table.model.layout.coders['age'].count <= 3
+    assert synthesizer._table.model.writer.layout.codecs['age'].count <= 3
     with pytest.warns(RefitWarning):
         synthesizer.update_transformers({'age': None})
 

@@ -103,7 +103,7 @@ def test_an_outcome_draws_a_warning_and_once_excluded_follows_the_target(real):
         fit(table, target='churn')
     synthesizer = fit(table, target='churn', exclude_features=['status'])
     synthetic = sample(synthesizer, 3000)
-    assert 'status' not in synthesizer._table.model.labelling.features
+    assert 'status' not in synthesizer._table.target.labelling.features
     assert ((synthetic['status'] == 'closed') == (synthetic['churn'] == 'yes')).mean() > 0.98
 
 

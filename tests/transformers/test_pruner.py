@@ -9,6 +9,7 @@ from scipy.stats import spearmanr
 from sdv_prro import ColumnReorderer, SignalPruner
 from sdv_prro.errors import InputError
 from sdv_prro.target import signal
+from sdv_prro.target.pruning import Pruning
 
 
 def numeric_table(class_sizes, columns=6, seed=0):
@@ -108,18 +109,22 @@ def test_auto_favours_signal_and_its_weights_undo_the_bias():
     assert pruned.index.equals(SignalPruner(random_state=0).fit_transform(table).index)
 
 
+def pruning_of(table):
+    return Pruning.fit(table, dict.fromkeys(table.columns.drop('y'), 'numerical'), 'y', True, seed=0)
+
+
 @pytest.mark.parametrize('columns', [0, 1])
 def test_auto_thins_evenly_when_no_correlation_is_defined(columns):
     table = numeric_table({'no': 20_000, 'yes': 10}).iloc[:, 6 - columns :]
 
-    probabilities = SignalPruner().fit(table).keep_probabilities(table)
+    probabilities = pruning_of(table).keep_probabilities(table)
 
     assert set(probabilities) == {0.5, 1}
 
 
 def test_a_pruner_fitted_on_a_sample_scores_partitions_alike():
     table = numeric_table({'no': 3000, 'yes': 60}).assign(key=range(3060))
-    pruner = SignalPruner(target='y', random_state=0).fit(table.head(1000))
+    pruner = pruning_of(table.head(1000))
 
     whole = pruner.keep_probabilities(table, {'no': 0.1})
     parts = [pruner.keep_probabilities(part, {'no': 0.1}) for part in (table[:7], table[7:7], table[7:])]

@@ -1,4 +1,4 @@
-"""Signal-based pruning: drop the rows that say least about the class of interest."""
+"""Signal-based pruning as an RDT transformer."""
 
 import abc
 from collections.abc import Hashable
@@ -9,16 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdv_prro.errors import InputError, nearest
+from sdv_prro.errors import InputError
 from sdv_prro.plugin.rdt.whole_table import WholeTableTransformer
-from sdv_prro.target.signal import SignalScorer
-
-FEWEST_ROWS_PER_CLASS = 10_000
-ROWS_PER_POSITIVE = 5
-MOST_REFERENCES = 512
-CALIBRATION_ROWS = 5000
-# Rank correlations take few values, so one can equal the threshold and must not pass by rounding.
-ROUNDING = 1e-9
+from sdv_prro.target.pruning import Pruning, is_class
 
 
 @dataclass(frozen=True)
@@ -53,9 +46,25 @@ class SignalPruner(WholeTableTransformer, abc.ABC):
         positive_class: The class of interest. By default the rarest.
         random_state: Seeds the `'auto'` form.
 
-    After `transform`, `kept_indices_` holds the positions of the kept rows, `weights_` their weights
-    and `summary_` how the class share moved.
+    Attributes:
+        positive_class_: After `fit`, the class of interest.
+        kept_indices_: After `transform`, the positions of the kept rows.
+        weights_: How many rows each of those stands for.
+        summary_: How the class share moved.
+
+    Raises:
+        InputError: `threshold` is neither 'auto' nor a correlation.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import SignalPruner
+        >>> rows = [(1, 2, 3, 'fraud'), (2, 5, 9, 'fine'), (9, 5, 2, 'fine')]
+        >>> table = pd.DataFrame(rows, columns=['a', 'b', 'c', 'label'])
+        >>> SignalPruner(threshold=0.3).fit_transform(table).index.tolist()
+        [0, 1]
     """
+
+    _pruning: Pruning | None = None
 
     def __init__(
         self,
@@ -71,87 +80,41 @@ class SignalPruner(WholeTableTransformer, abc.ABC):
         self.threshold = threshold
         self.positive_class = positive_class
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        if '_scorer' in state:  # Pickles of format 1 held the parts of the pruning one by one.
+            parts = ('threshold', 'target_', 'positive_class_', '_scorer', '_references', '_usual_scores')
+            self._pruning = Pruning(*map(state.get, (*parts, 'keep_shares_')))  # type: ignore[arg-type]
+
     def _fit(self, data: pd.DataFrame) -> None:
-        is_auto = self.threshold == 'auto'
-        self.positive_class_ = None
-        self.keep_shares_: dict[Any, float] = {}
-        if not self._has_classes:
-            if is_auto and self.positive_class is None:
-                return
-            raise InputError(f'Pruning needs a target with classes, but {self.target_!r} is numeric.')
-        if not is_auto and len(self._features) < 2:
-            raise InputError('Pruning by a threshold needs two or more columns besides the target.')
+        has_classes = self._target_has_classes(data, names_classes=self.positive_class is not None)
+        self._pruning = Pruning.fit(
+            data,
+            self._features,
+            self.target_,
+            has_classes,
+            self.threshold,
+            self.positive_class,
+            self.random_state,
+        )
+        self.positive_class_ = self._pruning and self._pruning.positive_class
 
-        counts = data[self.target_].value_counts(sort=False).loc[lambda counts: counts > 0]
-        self.positive_class_ = self._choose_class(counts.to_dict())
-        positives = data[self._is_class(data, self.positive_class_)]
-        self._scorer = SignalScorer(data, self._features, standardize=is_auto)
-        if not is_auto:
-            self._references = self._scorer.rank_vectors(positives)
-            return
+    def transform(self, data: pd.DataFrame) -> pd.DataFrame:
+        """Drop rows.
 
-        budget = max(FEWEST_ROWS_PER_CLASS, ROWS_PER_POSITIVE * len(positives))
-        self.keep_shares_ = {label: budget / rows for label, rows in counts.items() if rows > budget}
-        rng = np.random.default_rng(self.random_state)
-        references = positives.sample(min(len(positives), MOST_REFERENCES), random_state=rng)
-        self._references = self._scorer.rank_vectors(references)
-        others = np.flatnonzero(self._is_other(data))
-        usual = data.iloc[rng.choice(others, min(len(others), CALIBRATION_ROWS), replace=False)]
-        self._usual_scores = np.sort(self._scorer.scores(usual, self._references))
+        Args:
+            data: Any table with the fitted columns.
 
-    def _choose_class(self, counts: dict[Any, int]) -> Any:
-        if len(counts) < 2:
-            raise InputError(f'The target {self.target_!r} needs two or more classes but has {len(counts)}.')
-        if self.positive_class is None:
-            return min(counts, key=counts.__getitem__)
-        if self.positive_class not in counts:
-            hint = nearest(self.positive_class, counts)
-            raise InputError(f'The target {self.target_!r} has no class {self.positive_class!r}.{hint}')
-        return self.positive_class
-
-    def _is_class(self, data: pd.DataFrame, label: Any) -> np.ndarray:
-        return (data[self.target_] == label).to_numpy(dtype=bool, na_value=False)
-
-    def _is_other(self, data: pd.DataFrame) -> np.ndarray:
-        return data[self.target_].notna().to_numpy() & ~self._is_class(data, self.positive_class_)
-
-    def keep_probabilities(
-        self, data: pd.DataFrame, keep_shares: dict[Any, float] | None = None
-    ) -> np.ndarray:
-        """The chance of keeping each row of any table with the fitted columns; 0 or 1 for a threshold.
-
-        For a table in partitions, fit on a sample and give `keep_shares`, the share to keep of each
-        class that is to be thinned. Weight each kept row by one over its probability.
+        Returns:
+            The kept rows, in their order and with their index.
         """
         self._check_fitted()
         self._require(data, [*self._features, self.target_])
-        probabilities = np.ones(len(data))
-        if self.threshold != 'auto':
-            others, bar = self._is_other(data), float(self.threshold) + ROUNDING
-            probabilities[others] = self._scorer.scores(data[others], self._references, enough=bar) > bar
-            return probabilities
-        for label, share in (self.keep_shares_ if keep_shares is None else keep_shares).items():
-            rows = self._is_class(data, label)
-            scores = self._scorer.scores(data[rows], self._references)
-            below = np.searchsorted(self._usual_scores, scores, side='left')
-            up_to = np.searchsorted(self._usual_scores, scores, side='right')
-            percentile = (below + up_to) / (2 * len(self._usual_scores))
-            # The mean stays at `share`, and the floor of half of it holds weights to twice their mean.
-            probabilities[rows] = share + min(share, 1 - share) * (percentile - 0.5)
-        return probabilities
-
-    def transform(self, data: pd.DataFrame) -> pd.DataFrame:
-        """The kept rows, in their order and with their index."""
-        probabilities = self.keep_probabilities(data)
-        draws = np.random.default_rng(self.random_state).random(len(data))
-        weights = np.divide(1, probabilities, out=np.zeros(len(data)), where=draws < probabilities)
-        for label in self.keep_shares_:
-            rows = self._is_class(data, label)
-            weights[rows] *= rows.sum() / (weights[rows].sum() or 1)  # makes the class shares exact
+        weights = self._pruning.weights(data, self.random_state) if self._pruning else np.ones(len(data))
         self.kept_indices_ = np.flatnonzero(weights)
         self.weights_ = weights[self.kept_indices_]
 
-        positive, labelled = self._is_class(data, self.positive_class_), data[self.target_].notna().to_numpy()
+        positive, labelled = is_class(data[self.target_], self.positive_class_), data[self.target_].notna()
         shares = [
             float(counted[positive].sum() / (counted[labelled].sum() or 1))
             for counted in (np.ones(len(data)), weights > 0, weights)
@@ -160,5 +123,12 @@ class SignalPruner(WholeTableTransformer, abc.ABC):
         return data.take(self.kept_indices_)
 
     def reverse_transform(self, data: pd.DataFrame) -> pd.DataFrame:
-        """Dropped rows do not come back: the table is returned as it is."""
+        """Dropped rows do not come back.
+
+        Args:
+            data: Any table.
+
+        Returns:
+            That table, as it is.
+        """
         return data

@@ -1,12 +1,12 @@
-"""RDT transformers that turn each cell into one integer token, and tokens back into values.
+"""The synthesizer's codecs as RDT transformers: each cell to one integer token, and tokens back to values.
 
 Every class names `abc.ABC` as a direct base. That hides it from RDT's search for default transformers.
 """
 
 import abc
-import numbers
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +14,12 @@ import pandas as pd
 from rdt.errors import NotFittedError
 from rdt.transformers.base import BaseTransformer
 
-from sdv_prro.codecs.bins import Bins
-from sdv_prro.codecs.categories import Categories
-from sdv_prro.codecs.sketch import fit_bins
+from sdv_prro.checks import BOOLEAN, whole_number
+from sdv_prro.codecs.fitting import NUM_BINS, CodecOptions, fit_codec
 from sdv_prro.errors import InputError
 from sdv_prro.table.dtypes import StorageType
-from sdv_prro.table.grid import Grid
-from sdv_prro.table.values import category_codes, date_numbers, parse_dates
-from sdv_prro.table.values import numbers as as_numbers
+from sdv_prro.table.spec import dtype_order
+from sdv_prro.table.values import Values, numbers
 
 
 def _rng() -> np.random.Generator:
@@ -32,39 +30,71 @@ def _rng() -> np.random.Generator:
 class ColumnTokenizer(BaseTransformer, abc.ABC):
     """Tokens run from 0 to `num_tokens - 1`. If the column had missing cells, they take the last."""
 
-    _coder: Any = None
-    _storage: StorageType
+    _READ_AS = 'categorical'
+    _codec: Any = None
+    datetime_format: str | None = None
 
     def __init__(self, protect_rare_values: bool = True) -> None:
         super().__init__()
-        if not isinstance(protect_rare_values, bool):
-            raise InputError(f'protect_rare_values must be True or False, not {protect_rare_values!r}.')
+        BOOLEAN.check('protect_rare_values', protect_rare_values)
         self.protect_rare_values = protect_rare_values
         self.output_properties = {None: {'sdtype': 'integer', 'next_transformer': None}}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Pickles of format 1 called the codec a coder.
+        self.__dict__.update({name.replace('_coder', '_codec'): value for name, value in state.items()})
+
     @property
     def num_tokens(self) -> int:
-        """The size of the column's vocabulary."""
-        if self._coder is None:
+        """The size of the column's vocabulary.
+
+        Returns:
+            The number of tokens, that of missing cells included.
+
+        Raises:
+            NotFittedError: There has been no fit.
+        """
+        if self._codec is None:
             raise NotFittedError(f'Fit the {self.get_name()} first.')
-        return self._coder.size
+        return self._codec.size
 
-    @abc.abstractmethod
-    def _learn(self, cells: pd.Series) -> tuple[Categories | Bins, StorageType]: ...
+    def codec_options(self) -> CodecOptions:
+        """The arguments, in the form in which `PRROSynthesizer` takes them over.
 
-    @abc.abstractmethod
-    def _raw(self, cells: pd.Series) -> np.ndarray: ...
+        Returns:
+            The options of the column's codec.
+        """
+        return CodecOptions(self.protect_rare_values)
+
+    def _options_for(self, cells: pd.Series) -> CodecOptions:
+        """The options of a fit on its own. Raises if the cells do not suit this tokenizer."""
+        return self.codec_options()
+
+    def _read(self, cells: pd.Series) -> Values:
+        entry = {'sdtype': self._READ_AS, 'datetime_format': self.datetime_format}
+        return Values.from_frame(cells.to_frame(), {str(cells.name): entry})
+
+    def _tokens(self, cells: pd.Series) -> np.ndarray:
+        name, categories = str(cells.name), self._codec.categories
+        template = Values({}, {} if categories is None else {name: categories})
+        return self._codec.encode(self._read(cells).renumbered(template).raw[name])
 
     def _fit(self, cells: pd.Series) -> None:
         if cells.empty:
             raise InputError(f'Column {cells.name!r} has no rows.')
-        self._coder, self._storage = self._learn(cells)
-        tokens = self._coder.encode(self._raw(cells))
-        counts = np.bincount(tokens[tokens >= 0], minlength=self.num_tokens) + 1e-9
+        options = self._options_for(cells)
+        codec = fit_codec(self._read(cells), str(cells.name), options, _rng())
+        # A fitted transformer gets pickled, and a copy of a codec does not remember what it withheld.
+        self._codec = replace(codec)  # type: ignore[type-var]
+        self._storage = StorageType.of(cells, self._READ_AS == 'datetime', self.datetime_format)
+        if options.protect:
+            self._storage.forget_withheld(cells, codec.categories)
+        tokens = self._tokens(cells)
+        counts = np.bincount(tokens[tokens >= 0], minlength=codec.size) + 1e-9
         self._shares = counts / counts.sum()
 
     def _transform(self, cells: pd.Series) -> np.ndarray:
-        tokens = self._coder.encode(self._raw(cells))
+        tokens = self._tokens(cells)
         if unknown := int((tokens < 0).sum()):
             warnings.warn(
                 f'{unknown:,} cells of column {cells.name!r} hold a value that is new, or that only one '
@@ -76,119 +106,143 @@ class ColumnTokenizer(BaseTransformer, abc.ABC):
 
     def _reverse_transform(self, cells: pd.Series) -> pd.DataFrame:
         # Most synthesizers model tokens as real numbers, and so give back fractions.
-        drawn = as_numbers(cells)
+        drawn = numbers(cells)
         tokens = np.nan_to_num(drawn).round().clip(0, self.num_tokens - 1).astype(np.intp)
-        raw = np.where(np.isnan(drawn), np.nan, self._coder.draw(tokens, None, _rng()))
-        labels = self._coder.index if isinstance(self._coder, Categories) else None
-        return self._storage.restore(raw, labels).to_frame()
+        raw = np.where(np.isnan(drawn), np.nan, self._codec.draw(tokens, None, _rng()))
+        return self._storage.restore(raw, self._codec.categories).to_frame()
 
 
 class CategoricalTokenizer(ColumnTokenizer, abc.ABC):
-    """One token for each category. With `protect_rare_values`, none for a value that one row holds."""
+    """One token for each category.
+
+    Args:
+        protect_rare_values: Give no token to a value that one row holds.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import CategoricalTokenizer
+        >>> table = pd.DataFrame({'plan': ['pro', 'basic', None] * 5})
+        >>> CategoricalTokenizer().fit_transform(table, 'plan')['plan'].tolist()[:3]
+        [1, 0, 2]
+    """
 
     INPUT_SDTYPE = 'categorical'
     SUPPORTED_SDTYPES = ['categorical', 'ordinal', 'boolean']
 
-    def _learn(self, cells: pd.Series) -> tuple[Categories, StorageType]:
-        coder, storage = self._categories(cells), StorageType.of(cells)
-        # Fitted transformers get pickled, so nothing here may remember the withheld values.
-        withheld, coder.withheld = coder.withheld or frozenset(), None
-        storage.forget_categories(lambda label: label not in withheld)
-        return coder, storage
-
-    def _categories(self, cells: pd.Series) -> Categories:
-        return Categories.fit(*category_codes(cells), self.protect_rare_values)
-
-    def _raw(self, cells: pd.Series) -> np.ndarray:
-        return self._coder.recode(*category_codes(cells))[0]
-
 
 class OrdinalTokenizer(CategoricalTokenizer, abc.ABC):
-    """Tokens that rise with `order`: by default that of an ordered `category` dtype, or else sorted."""
+    """One token for each category, rising with their order.
+
+    Args:
+        order: Every category, lowest first. By default that of an ordered `category` dtype, or else sorted.
+        protect_rare_values: Give no token to a value that one row holds, unless `order` lists it.
+
+    Raises:
+        InputError: `order` repeats a value or, in `fit`, lacks one.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import OrdinalTokenizer
+        >>> table = pd.DataFrame({'size': ['L', 'S', 'M']})
+        >>> OrdinalTokenizer(['S', 'M', 'L']).fit_transform(table, 'size')['size'].tolist()
+        [2, 0, 1]
+    """
 
     INPUT_SDTYPE = 'ordinal'
 
     def __init__(self, order: Sequence[Any] | None = None, protect_rare_values: bool = True) -> None:
         super().__init__(protect_rare_values)
-        if order is not None:
-            if not pd.api.types.is_list_like(order, allow_sets=False) or not pd.Index(list(order)).is_unique:
-                raise InputError(f'order must be a list of different values, not {order!r}.')
-            order = list(order)
-        self.order = order
+        is_list = pd.api.types.is_list_like(order, allow_sets=False)
+        self.order = list(order) if order is not None and is_list else None
+        if order is not None and not (is_list and pd.Index(self.order).is_unique):
+            raise InputError(f'order must be a list of different values, not {order!r}.')
 
-    def _categories(self, cells: pd.Series) -> Categories:
-        raw, labels = category_codes(cells)
+    def codec_options(self) -> CodecOptions:
+        return CodecOptions(self.protect_rare_values, self.order)
+
+    def _options_for(self, cells: pd.Series) -> CodecOptions:
         if self.order is None:
-            ordered = isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered
-            order = list(cells.cat.categories) if ordered else []
-            return Categories.fit(raw, labels, self.protect_rare_values, order=order)
-        if unlisted := [label for label in labels if label not in self.order]:
+            return CodecOptions(self.protect_rare_values, dtype_order(cells) or [])
+        if unlisted := [label for label in cells.dropna().unique().tolist() if label not in self.order]:
             raise InputError(f'Column {cells.name!r} holds {unlisted[0]!r}, which is not in `order`.')
-        return Categories.fit(raw, labels, self.protect_rare_values, self.order, list(self.order))
+        return CodecOptions(self.protect_rare_values, self.order, named=self.order)
 
 
 class BooleanTokenizer(CategoricalTokenizer, abc.ABC):
-    """A token for False and then one for True, where the column holds them."""
+    """A token for False and then one for True, where the column holds them.
+
+    Args:
+        protect_rare_values: Has no effect, since neither value is a secret.
+
+    Raises:
+        InputError: In `fit`, the column holds something else.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import BooleanTokenizer
+        >>> BooleanTokenizer().fit_transform(pd.DataFrame({'paid': [True, False]}), 'paid')['paid'].tolist()
+        [1, 0]
+    """
 
     INPUT_SDTYPE = 'boolean'
     SUPPORTED_SDTYPES = ['boolean', 'categorical']
 
-    def _categories(self, cells: pd.Series) -> Categories:
-        raw, labels = category_codes(cells)
-        if others := [label for label in labels if label not in (False, True)]:
+    def _options_for(self, cells: pd.Series) -> CodecOptions:
+        if others := [label for label in cells.dropna().unique().tolist() if label not in (False, True)]:
             raise InputError(f'Column {cells.name!r} takes True and False, not {others[0]!r}.')
-        return Categories.fit(raw, labels, protect=False)
+        return CodecOptions(protect=False)
 
 
 class _BinTokenizer(ColumnTokenizer, abc.ABC):
-    def __init__(self, num_bins: int = 48, protect_rare_values: bool = True) -> None:
+    def __init__(self, num_bins: int = NUM_BINS, protect_rare_values: bool = True) -> None:
         super().__init__(protect_rare_values)
-        if not isinstance(num_bins, numbers.Integral) or num_bins < 2:
-            raise InputError(f'num_bins must be a whole number of 2 or more, not {num_bins!r}.')
-        self.num_bins: int = int(num_bins)
+        whole_number(2).check('num_bins', num_bins)
+        self.num_bins = int(num_bins)
 
-    def _fit(self, cells: pd.Series) -> None:
-        super()._fit(cells)
-        if self.protect_rare_values and self._storage.categories:
-            counts = cells.value_counts()
-            self._storage.forget_categories(lambda label: counts[label] != 1)
+    def codec_options(self) -> CodecOptions:
+        return CodecOptions(self.protect_rare_values, num_bins=self.num_bins)
 
 
 class NumericalTokenizer(_BinTokenizer, abc.ABC):
-    """About `num_bins` quantile bins, with one for each frequent value. Values are drawn inside their bin.
+    """One token for each quantile bin. A round trip keeps a number's bin, and draws it anew inside that.
 
-    With `protect_rare_values`, an extreme that only one row holds is never given back.
+    Args:
+        num_bins: About how many bins. A frequent value, such as 0, gets one of its own.
+        protect_rare_values: Never give back an extreme that only one row holds.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import NumericalTokenizer
+        >>> tokens = NumericalTokenizer(num_bins=4).fit_transform(pd.DataFrame({'age': range(100)}), 'age')
+        >>> tokens['age'].value_counts(sort=False).to_dict()
+        {0: 25, 1: 25, 2: 25, 3: 25}
     """
 
-    INPUT_SDTYPE = 'numerical'
+    INPUT_SDTYPE = _READ_AS = 'numerical'
     SUPPORTED_SDTYPES = ['numerical', 'ordinal']
-
-    def _learn(self, cells: pd.Series) -> tuple[Bins, StorageType]:
-        raw = self._raw(cells)
-        if np.isinf(raw).any():
-            raise InputError(f'Column {cells.name!r} holds an infinite number.')
-        bins = fit_bins(raw, Grid.of_numbers(raw), self.num_bins, _rng(), self.protect_rare_values)
-        return bins, StorageType.of(cells)
-
-    def _raw(self, cells: pd.Series) -> np.ndarray:
-        return as_numbers(cells)
 
 
 class DatetimeTokenizer(_BinTokenizer, abc.ABC):
-    """`NumericalTokenizer` for dates, which come back in their own unit, zone and `datetime_format`."""
+    """`NumericalTokenizer` for dates, which come back in their own unit, zone and spelling.
 
-    INPUT_SDTYPE = 'datetime'
+    Args:
+        num_bins: About how many bins.
+        datetime_format: How dates that are text are spelt, such as '%d/%m/%Y'.
+        protect_rare_values: Never give back a first or last date that only one row holds.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import DatetimeTokenizer
+        >>> table = pd.DataFrame({'day': ['31/01/2024', '15/06/2024'] * 5})
+        >>> tokenizer = DatetimeTokenizer(datetime_format='%d/%m/%Y')
+        >>> tokenizer.reverse_transform(tokenizer.fit_transform(table, 'day')).equals(table)
+        True
+    """
+
+    INPUT_SDTYPE = _READ_AS = 'datetime'
 
     def __init__(
-        self, num_bins: int = 48, datetime_format: str | None = None, protect_rare_values: bool = True
+        self, num_bins: int = NUM_BINS, datetime_format: str | None = None, protect_rare_values: bool = True
     ) -> None:
         super().__init__(num_bins, protect_rare_values)
         self.datetime_format = datetime_format
-
-    def _learn(self, cells: pd.Series) -> tuple[Bins, StorageType]:
-        raw = self._raw(cells)
-        bins = fit_bins(raw, Grid.of_dates(raw), self.num_bins, _rng(), self.protect_rare_values)
-        return bins, StorageType.of(cells, True, self.datetime_format)
-
-    def _raw(self, cells: pd.Series) -> np.ndarray:
-        return date_numbers(parse_dates(cells, self.datetime_format))

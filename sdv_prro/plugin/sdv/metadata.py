@@ -12,9 +12,9 @@ from sdv.metadata import Metadata
 
 from sdv_prro.atomic import atomic_path
 from sdv_prro.errors import InputError, RuleError, nearest
-from sdv_prro.model.config import check_target_column
 from sdv_prro.plugin.sdv.constraints import constraint_from_dict, validate_constraints
 from sdv_prro.table.detection import detect_table
+from sdv_prro.table.spec import check_target_column
 
 _OWN_KEYS = ('target', 'constraints')
 _ALL_KEYS = ('tables', 'relationships', 'METADATA_SPEC_VERSION', *_OWN_KEYS)

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sdv_prro.codecs.bins import Bins
 from sdv_prro.rules.formula import Arithmetic
 from sdv_prro.rules.solver.settled import Settled, all_settled, any_missing, settled_cells
 from sdv_prro.rules.split_date import SplitDate
 from sdv_prro.table.allowed import Allowed
-from sdv_prro.table.grid import Grid
+from sdv_prro.table.grid import Extent, Grid
 from sdv_prro.table.rows import group_rows
 from sdv_prro.table.values import DAY, Values, dates_from_numbers
 
@@ -26,16 +25,16 @@ def solutions(
     return grid.above(low), grid.below(high)
 
 
-def decided(rule: Arithmetic, name: str, bins: Bins, values: Values, settled: Settled) -> np.ndarray:
+def decided(rule: Arithmetic, name: str, extent: Extent, values: Values, settled: Settled) -> np.ndarray:
     """An operand's value where it has one solution, or none inside its range; elsewhere NaN."""
-    (low, high), (lowest, highest) = solutions(rule, name, bins.grid, values, settled), bins.range
+    (low, high), (lowest, highest) = solutions(rule, name, extent.grid, values, settled), extent.range
     is_decided = (low == high) | (low < high) & ((low > highest) | (high < lowest))
     return np.where(is_decided, np.where(low > highest, low, high), np.nan)
 
 
-def just_past_range(bins: Bins, partner: np.ndarray) -> Iterator[np.ndarray]:
+def just_past_range(extent: Extent, partner: np.ndarray) -> Iterator[np.ndarray]:
     """Where a partner is at or past an end of the range: the value that meets it, and then the next."""
-    (lowest, highest), grid = bins.range, bins.grid
+    (lowest, highest), grid = extent.range, extent.grid
     for strict in (False, True):
         beyond = [grid.above(partner, strict), grid.below(partner, strict)]
         yield np.select([partner >= highest, partner <= lowest], beyond, np.nan)
@@ -57,18 +56,20 @@ def narrow_by_formula(
     return allowed.only(present=~is_the_cause | rule.may_be_missing, missing=lacks_result)
 
 
-def formula_can_hold(rule: Arithmetic, bins: dict[str, Bins], values: Values, settled: Settled) -> np.ndarray:
+def formula_can_hold(
+    rule: Arithmetic, extents: dict[str, Extent], values: Values, settled: Settled
+) -> np.ndarray:
     """False where the result is known, but an operand is missing or the last open one has no value."""
     if rule.column not in settled:
         return np.ones(len(values), bool)
     fails = any_missing(values, settled, rule.operands)
-    for name in bins.keys() & rule.operands:
-        low, high = solutions(rule, name, bins[name].grid, values, settled)
+    for name in extents.keys() & rule.operands:
+        low, high = solutions(rule, name, extents[name].grid, values, settled)
         fails |= (low > high) & ~all_settled(values, settled, [name])
     return ~fails | np.isnan(settled_cells(values, settled, rule.column))
 
 
-def matching_days(date: SplitDate, bins: Bins, values: Values, settled: Settled) -> Allowed:
+def matching_days(date: SplitDate, extent: Extent, values: Values, settled: Settled) -> Allowed:
     """The days of the date's range that agree with its settled parts, unless all three are settled."""
     cells = values.with_raw({part: settled_cells(values, settled, part) for part in date.parts})
     is_partial = ~all_settled(values, settled, date.parts)
@@ -81,22 +82,22 @@ def matching_days(date: SplitDate, bins: Bins, values: Values, settled: Settled)
     index, first = group_rows([*parts, is_missing])
     year, month, day = (part[first, None] for part in parts)
 
-    ends = (np.array(bins.range) / DAY).astype('datetime64[D]').astype('datetime64[M]')
+    ends = (np.array(extent.range) / DAY).astype('datetime64[D]').astype('datetime64[M]')
     months = np.arange(ends[0], ends[1] + 1)
     start, following = (x.astype('datetime64[D]').astype(float) for x in (months, months + 1))
-    low = np.maximum(start + np.nan_to_num(day - 1), np.maximum(start, bins.range[0] / DAY))
-    high = np.fmin(start + day - 1, np.minimum(following - 1, bins.range[1] / DAY))
+    low = np.maximum(start + np.nan_to_num(day - 1), np.maximum(start, extent.range[0] / DAY))
+    high = np.fmin(start + day - 1, np.minimum(following - 1, extent.range[1] / DAY))
     present = (low <= high) & ~is_missing[first, None]
     for known, every in zip((year, month), np.divmod(months.astype(int) + 1970 * 12, 12) + np.c_[[0, 1]]):
         present &= np.isnan(known) | (known == every)
-    missing = (np.isnan(year) & np.isnan(month) & np.isnan(day))[:, 0] & bins.has_missing
+    missing = (np.isnan(year) & np.isnan(month) & np.isnan(day))[:, 0] & extent.has_missing
     days = Allowed(index, present, missing, low * DAY, high * DAY).merged(Grid(DAY))
     return days if days.present.shape[1] <= MOST_STRETCHES else days.hull()
 
 
-def date_can_hold(date: SplitDate, bins: Bins, values: Values, settled: Settled) -> np.ndarray:
+def date_can_hold(date: SplitDate, extent: Extent, values: Values, settled: Settled) -> np.ndarray:
     """Whether the settled parts are those of some day, the settled one if there is one, or are missing."""
-    days = matching_days(date, bins, values, settled)
+    days = matching_days(date, extent, values, settled)
     can_hold = (days.present.any(axis=1) | days.missing)[days.index]
     if date.name in settled:
         fixed = dates_from_numbers(settled_cells(values, settled, date.name))

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from sdv_prro.codecs.bins import Bins
-from sdv_prro.codecs.categories import Categories
 from sdv_prro.rules.predicates import Test
 from sdv_prro.table.allowed import Allowed
+from sdv_prro.table.grid import Extent
 from sdv_prro.table.rows import group_rows
 from sdv_prro.table.values import Values
 
@@ -22,7 +21,7 @@ class Domain:
     def __init__(
         self,
         name: str,
-        coder: Categories | Bins,
+        extent: Extent,
         template: Values,
         tests: list[Test],
         listed: list[np.ndarray],
@@ -30,15 +29,15 @@ class Domain:
         compared: bool,
     ) -> None:
         """Cells share a class unless a test, a `listed` value or being `compared` separates them."""
-        self.name, self.coder = name, coder
+        self.extent, self.is_category = extent, name in template.categories
         self._last: tuple[np.ndarray, Allowed] | None = None
-        if isinstance(coder, Categories):
+        if self.is_category:
             examples = np.arange(len(template.categories[name]), dtype=float)
-            drawable = examples < len(coder.labels)
+            drawable = examples <= extent.range[1]
         else:
-            examples, drawable = self._split(coder, np.array(list(cuts), float))
+            examples, drawable = self._split(extent, np.array(list(cuts), float))
         examples = np.append(examples, np.nan)
-        self.drawable = np.append(drawable, coder.has_missing)
+        self.drawable = np.append(drawable, extent.has_missing)
 
         cells = np.arange(len(examples))
         signature = [cells if compared else np.zeros_like(cells)]
@@ -50,15 +49,15 @@ class Domain:
         self.examples = template.with_raw({name: examples[first]})
         self.support = np.bincount(self.class_of, self.drawable) > 0
 
-    def _split(self, bins: Bins, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _split(self, extent: Extent, cuts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Set the cells' ends; give a value from each cell, and whether it can be drawn."""
-        cuts = np.append(cuts, bins.range)
+        cuts = np.append(cuts, extent.range)
         cuts = np.unique(cuts[np.isfinite(cuts)])
         self._cell_starts = np.append(np.c_[cuts, np.nextafter(cuts, np.inf)], np.nan)
         ends = np.concatenate([[-np.inf], np.repeat(cuts, 2), [np.inf]])
         is_stretch = np.arange(len(ends) - 1) % 2 == 0
-        low, high = bins.grid.above(ends[:-1], is_stretch), bins.grid.below(ends[1:], is_stretch)
-        drawable = (low <= high) & (low >= bins.range[0]) & (high <= bins.range[1])
+        low, high = extent.grid.above(ends[:-1], is_stretch), extent.grid.below(ends[1:], is_stretch)
+        drawable = (low <= high) & (low >= extent.range[0]) & (high <= extent.range[1])
         # A cell that cannot be drawn may still be given as a condition, off the grid.
         self.low = np.where(drawable, low, np.where(is_stretch, np.nextafter(ends[:-1], np.inf), ends[:-1]))
         self.high = np.where(drawable, high, np.where(is_stretch, np.nextafter(ends[1:], -np.inf), ends[1:]))
@@ -66,11 +65,11 @@ class Domain:
 
     def has(self, raw: np.ndarray) -> np.ndarray:
         """Which of these encoded literals are values of the column."""
-        return raw != -1 if isinstance(self.coder, Categories) else np.ones(len(raw), bool)
+        return raw != -1 if self.is_category else np.ones(len(raw), bool)
 
     def cells(self, raw: np.ndarray) -> np.ndarray:
         """Each value's cell."""
-        if isinstance(self.coder, Categories):
+        if self.is_category:
             return np.fmin(raw, len(self.drawable) - 1).astype(np.intp)
         # NaN sorts after everything, and so falls into the last cell.
         return np.searchsorted(self._cell_starts, raw, side='right')
@@ -90,7 +89,7 @@ class Domain:
     def _values(self, classes: np.ndarray, index: np.ndarray) -> Allowed:
         cells = np.flatnonzero(self.drawable[:-1])
         present, missing = classes[:, self.class_of[cells]], classes[:, self.class_of[-1]] & self.drawable[-1]
-        if isinstance(self.coder, Categories):
+        if self.is_category:
             return Allowed(index, present, missing)
         allowed = Allowed(index, present, missing, self.low[None, cells], self.high[None, cells])
-        return allowed.merged(self.coder.grid) if len(cells) <= MOST_MERGED_CELLS else allowed
+        return allowed.merged(self.extent.grid) if len(cells) <= MOST_MERGED_CELLS else allowed

@@ -7,13 +7,12 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
-from sdv_prro.codecs.bins import Bins
-from sdv_prro.codecs.categories import Categories
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.predicates import EQUAL, GREATER, LESS, UNKNOWN, Comparison, Predicate, Test, relation
 from sdv_prro.rules.rule import Clause, Logic
 from sdv_prro.rules.solver.domain import Domain
 from sdv_prro.rules.solver.network import Factor, check_size
+from sdv_prro.table.grid import Extent
 from sdv_prro.table.values import Values
 
 # Two compared columns, in alphabetical order. It is also the variable for how their cells relate.
@@ -30,7 +29,7 @@ def compared_pairs(rules: list[Logic | Combinations]) -> list[Pair]:
 
 
 def build_domains(
-    rules: list[Logic | Combinations], coders: Mapping[str, Categories | Bins], template: Values
+    rules: list[Logic | Combinations], extents: Mapping[str, Extent], template: Values
 ) -> dict[str, Domain]:
     """The classes of every column that a rule reads."""
     names = list(dict.fromkeys(name for rule in rules for name in rule.columns))
@@ -38,33 +37,28 @@ def build_domains(
     tests = {name: [test for test in every_test if test.column == name] for name in names}
     tables = [rule for rule in rules if isinstance(rule, Combinations)]
     listed = {name: [rule.encoded(name, template) for rule in tables if name in rule.names] for name in names}
-    bins = {name: coder for name in names if isinstance(coder := coders[name], Bins)}
-    cuts = {
-        name: np.concatenate(
-            [[], *(template.encode(name, test.literals) for test in tests[name]), *listed[name]]
-        )
-        for name in bins
-    }
-    shared: dict[str, np.ndarray] = {}
+    cuts = {}
+    for name in names:
+        tested = [template.encode(name, x.literals) for x in tests[name] if name not in template.categories]
+        cuts[name] = np.concatenate([[], *tested, *listed[name]])
+    compared = set()
     for group in _linked(compared_pairs(rules)):
         named = np.concatenate([cuts[name] for name in group])
-        shared |= dict.fromkeys(group, _shared_cuts(named, [bins[name] for name in group]))
-    cuts |= shared
+        cuts |= dict.fromkeys(group, _shared_cuts(named, [extents[name] for name in group]))
+        compared |= set(group)
     return {
-        name: Domain(
-            name, coders[name], template, tests[name], listed[name], cuts.get(name, ()), name in shared
-        )
+        name: Domain(name, extents[name], template, tests[name], listed[name], cuts[name], name in compared)
         for name in names
     }
 
 
-def _shared_cuts(named: np.ndarray, columns: list[Bins]) -> np.ndarray:
+def _shared_cuts(named: np.ndarray, columns: list[Extent]) -> np.ndarray:
     """Compared columns share their cuts, so that two cells are either the same stretch or in order."""
     cuts = [named]
-    for bins in columns:
-        grid, (lowest, highest) = bins.grid, bins.range
-        # With a cut on each side of a named value, a stretch always has a like value beyond it.
-        cuts += [np.array(bins.range), grid.above(named, strict=True), grid.below(named, strict=True)]
+    for extent in columns:
+        grid, (lowest, highest) = extent.grid, extent.range
+        # With a cut on each side of a named value, any value in a stretch has another of its class beyond it.
+        cuts += [np.array(extent.range), grid.above(named, strict=True), grid.below(named, strict=True)]
         if 0 < highest - lowest <= grid.step * MOST_LISTED_NUMBERS:
             cuts.append(grid.snap(np.arange(lowest, highest, grid.step)))
     return np.concatenate(cuts)

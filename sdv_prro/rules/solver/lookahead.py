@@ -5,8 +5,6 @@ from collections.abc import Hashable, Iterable, Mapping
 
 import numpy as np
 
-from sdv_prro.codecs.bins import Bins
-from sdv_prro.codecs.categories import Categories
 from sdv_prro.errors import RuleError
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.formula import Arithmetic
@@ -17,8 +15,9 @@ from sdv_prro.rules.solver.chains import Chains
 from sdv_prro.rules.solver.factors import build_domains, compared_pairs, order_factors, rule_factors
 from sdv_prro.rules.solver.network import Network
 from sdv_prro.rules.solver.settled import Given, Settled, settled_cells, with_cells
-from sdv_prro.rules.split_date import SplitDate
+from sdv_prro.rules.split_date import SplitDate, as_written
 from sdv_prro.table.allowed import Allowed
+from sdv_prro.table.grid import Extent
 from sdv_prro.table.rows import group_rows
 from sdv_prro.table.values import Values, dates_from_numbers
 
@@ -26,14 +25,17 @@ from sdv_prro.table.values import Values, dates_from_numbers
 class LookAhead:
     """Rules, compiled for some columns. Rules that read other columns are left for a final check."""
 
-    def __init__(self, rules: list[Rule], coders: Mapping[str, Categories | Bins], template: Values) -> None:
+    def __init__(self, rules: list[Rule], extents: Mapping[str, Extent], template: Values) -> None:
         """`template` gives the categories. Raises if no row can obey the rules."""
-        self.bins = {name: coder for name, coder in coders.items() if isinstance(coder, Bins)}
-        self.dates = {x.name: x for x in rules if isinstance(x, SplitDate) and x.name in self.bins}
-        rules = [rule for rule in rules if set(rule.columns) <= set(coders)]
+        self.rules, self.template = rules, template
+        # Of the numbers and dates alone.
+        self.extents = {name: extent for name, extent in extents.items() if name not in template.categories}
+        rules = [as_written(rule) for rule in rules]
+        self.dates = {x.name: x for x in rules if isinstance(x, SplitDate) and x.name in self.extents}
+        rules = [rule for rule in rules if set(rule.columns) <= set(extents)]
         masked = [rule for rule in rules if isinstance(rule, Logic | Combinations)]
         self.formulas = [rule for rule in rules if isinstance(rule, Arithmetic)]
-        self.domains = build_domains(masked, coders, template)
+        self.domains = build_domains(masked, extents, template)
         self.pairs = compared_pairs(masked)
         self.columns = {*self.domains, *self.dates}
         self.columns |= {name for rule in [*self.formulas, *self.dates.values()] for name in rule.columns}
@@ -41,7 +43,7 @@ class LookAhead:
         self._factors = [(rule, rule_factors(rule, self.domains, template)) for rule in masked]
         self.network = self._network(range(len(masked)))
         self.chains = Chains(
-            {pair: self.network.feasible(pair, {}, 1)[0][0] for pair in self.pairs}, self.bins
+            {pair: self.network.feasible(pair, {}, 1)[0][0] for pair in self.pairs}, self.extents
         )
         in_circle = [str(rule) for rule in masked if len(self.chains.circle & set(rule.columns)) > 1]
         if culprits := self._fewest_culprits({}) or in_circle:
@@ -49,7 +51,7 @@ class LookAhead:
                 f'No row with the values of this table can obey these rules together: {"; ".join(culprits)}.'
             )
         self._neighbours = {
-            name: self._bearing_on(name) for name in self.columns & {*self.domains, *self.bins}
+            name: self._bearing_on(name) for name in self.columns & {*self.domains, *self.extents}
         }
 
     def allowed(self, name: str, values: Values, settled: Settled) -> Allowed | None:
@@ -58,35 +60,37 @@ class LookAhead:
             return None
         settled = {other: rows for other, rows in settled.items() if other in self._neighbours[name]}
         if name not in self.domains:
-            allowed = Allowed.between(len(values), *self.bins[name].range)
+            allowed = Allowed.between(len(values), *self.extents[name].range)
         elif partners := [other for other in settled if (min(name, other), max(name, other)) in self.pairs]:
             allowed = self._beside(name, partners, values, settled)
         else:
             feasible = self.network.feasible(name, self._evidence(values, settled), len(values))
             allowed = self.domains[name].allowed(*feasible)
-        if name not in self.bins:
+        if name not in self.extents:
             return allowed
-        bins, allowed = self.bins[name], self.chains.narrow(name, allowed, values, settled)
+        extent, allowed = self.extents[name], self.chains.narrow(name, allowed, values, settled)
         if name in self.dates and settled.keys() & self.dates[name].parts:
             allowed = allowed.shared_with(
-                bounds.matching_days(self.dates[name], bins, values, settled), bins.grid
+                bounds.matching_days(self.dates[name], extent, values, settled), extent.grid
             )
         for rule in self.formulas:
             if name in rule.columns:
-                allowed = bounds.narrow_by_formula(rule, name, bins.grid, allowed, values, settled)
+                allowed = bounds.narrow_by_formula(rule, name, extent.grid, allowed, values, settled)
         return allowed
 
     def deduced(self, values: Values, given: Given) -> tuple[Values, Given]:
         """Partial rows, with the open cells filled in that the given ones decide, or force out of range."""
-        operands = [(rule, name) for rule in self.formulas for name in rule.operands if name in self.bins]
+        operands = [(rule, name) for rule in self.formulas for name in rule.operands if name in self.extents]
         # One pass for each formula carries a known result down the longest chain of them.
         for rule, name in operands * len(self.formulas):
             if rule.column in given:
-                cells = bounds.decided(rule, name, self.bins[name], values, given)
+                cells = bounds.decided(rule, name, self.extents[name], values, given)
                 values, given = with_cells(values, given, name, cells)
         for name, partner in [*self.pairs, *(pair[::-1] for pair in self.pairs)]:
             if partner in given and (stuck := ~self.possible(values, given)).any():
-                for cells in bounds.just_past_range(self.bins[name], settled_cells(values, given, partner)):
+                for cells in bounds.just_past_range(
+                    self.extents[name], settled_cells(values, given, partner)
+                ):
                     helps = stuck & self.possible(*with_cells(values, given, name, cells))
                     values, given = with_cells(values, given, name, np.where(helps, cells, np.nan))
         return values, given
@@ -106,12 +110,12 @@ class LookAhead:
         checks = {}
         for name, date in self.dates.items():
             if settled.keys() & date.parts:
-                first, last = dates_from_numbers(np.array(self.bins[name].range)).date
+                first, last = dates_from_numbers(np.array(self.extents[name].range)).date
                 checks[f'{date} from {first} to {last}'] = bounds.date_can_hold(
-                    date, self.bins[name], values, settled
+                    date, self.extents[name], values, settled
                 )
         return checks | {
-            str(x): bounds.formula_can_hold(x, self.bins, values, settled) for x in self.formulas
+            str(x): bounds.formula_can_hold(x, self.extents, values, settled) for x in self.formulas
         }
 
     def _fewest_culprits(self, evidence: Mapping[Hashable, np.ndarray]) -> list[str]:
@@ -153,7 +157,7 @@ class LookAhead:
 
     def _beside(self, name: str, partners: list[str], values: Values, settled: Settled) -> Allowed:
         """Cut each row's number line at its settled partners, and ask about each piece in turn."""
-        grid, evidence = self.bins[name].grid, self._evidence(values, settled)
+        grid, evidence = self.extents[name].grid, self._evidence(values, settled)
         cells = [settled_cells(values, settled, other) for other in partners]
         # Rows that agree on all that matters are asked about once.
         index, first = group_rows([*evidence.values(), *cells])

@@ -8,31 +8,32 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import InputError, nearest
-from sdv_prro.table.values import Values, codes, holds_numbers
+from sdv_prro.table.detection import sdtype_by_dtype
+from sdv_prro.table.spec import Kind, TableSpec
+from sdv_prro.table.values import Values, codes
 
-MEASURED_SDTYPES = ('numerical', 'datetime', 'categorical', 'ordinal', 'boolean')
-# With fewer cells, ordinary categories are mostly unique too.
-MIN_CELLS_FOR_IDENTIFIER = 20
 _TRUTH_SPELLINGS = {'True': '1', 'False': '0', '1': 'True', '0': 'False'}
 
 
 @dataclass
-class Schema:
+class Reader:
     """The columns of the real table. Reports measure those that are not keys, PII or identifiers."""
 
     table_name: str | None
     # The metadata of every column.
     columns: dict[str, dict[str, Any]]
-    measured: list[str]
+    spec: TableSpec
     # For each column of two truth values, how the other spelling maps to the real table's.
     respellings: dict[str, dict[str, str]]
 
     @classmethod
-    def of(cls, real_data: Any, metadata: Any, target: str | None, table_name: str | None = None) -> 'Schema':
+    def of(cls, real_data: Any, metadata: Any, target: str | None, table_name: str | None = None) -> 'Reader':
         """Take a `Metadata`, its dict, or None to go by the dtypes."""
         table_name, table = _table_metadata(metadata, table_name)
         real = _frame(real_data, 'real', table_name)
-        described = table['columns'] if table else {name: _detect(cells) for name, cells in real.items()}
+        described = (
+            table['columns'] if table else {name: {'sdtype': sdtype_by_dtype(real[name])} for name in real}
+        )
         columns = {str(name): dict(column) for name, column in described.items()}
         _require(real, columns, 'real')
         if undescribed := [name for name in real if name not in columns]:
@@ -40,27 +41,18 @@ class Schema:
         if target is not None and target not in columns:
             raise InputError(f'The table has no target column {target!r}.{nearest(target, columns)}')
 
-        keys = set(np.hstack([table.get('primary_key') or [], *table.get('alternate_keys', [])]))
-        measured, respellings = [], {}
-        for name, column in columns.items():
-            if column['sdtype'] == 'ordinal':
-                is_quantity = name != target and holds_numbers(real[name])
-                column['sdtype'] = 'numerical' if is_quantity else 'categorical'
-            if name in keys or column.get('pii') or column['sdtype'] not in MEASURED_SDTYPES:
-                continue
-            if column['sdtype'] in ('categorical', 'boolean'):
-                present = real[name].dropna()
-                labels = set(map(label_text, present.unique()))
-                if name != target and 2 * len(labels) > len(present) >= MIN_CELLS_FOR_IDENTIFIER:
-                    continue
-                if labels <= set(_TRUTH_SPELLINGS):
-                    respellings[name] = {
-                        k: v for k, v in _TRUTH_SPELLINGS.items() if k not in labels and v in labels
-                    }
-            measured.append(name)
-        if target is not None and target not in measured:
+        spec = TableSpec.of(real[list(columns)], {**table, 'columns': columns}, target)
+        if target is not None and target not in spec.learned:
             raise InputError(f'The target {target!r} is a key or PII in the metadata. Change its sdtype.')
-        return cls(table_name, columns, measured, respellings)
+        respellings = {
+            name: _respellings(real[name]) for name in columns if spec.columns[name].kind is Kind.CATEGORY
+        }
+        return cls(table_name, columns, spec, respellings)
+
+    @property
+    def measured(self) -> list[str]:
+        """The columns that are not made up."""
+        return list(self.spec.learned)
 
     def frame(self, data: Any, role: str, names: Iterable[str] = ()) -> pd.DataFrame:
         """The table as it was given, with text for column names. It must have the named columns."""
@@ -72,7 +64,7 @@ class Schema:
         """The measured columns: numbers and dates as floats, categories as text or None."""
         if not self.measured:
             raise InputError('The table has nothing to measure: every column is a key, PII or an identifier.')
-        values = Values.from_frame(self.frame(data, role, self.measured)[self.measured], self.columns)
+        values = Values.from_frame(self.frame(data, role, self.measured)[self.measured], self.spec.learned)
         plain = {}
         for name, raw in values.raw.items():
             if name in values.categories:
@@ -90,7 +82,7 @@ class Schema:
 
     def is_date(self, name: str) -> bool:
         """Whether a column's floats are microseconds since 1970."""
-        return self.columns[name]['sdtype'] == 'datetime'
+        return self.spec.columns[name].kind is Kind.DATE
 
 
 def label_text(value: Any) -> str:
@@ -100,7 +92,7 @@ def label_text(value: Any) -> str:
 
 
 def is_category(cells: pd.Series) -> bool:
-    """Whether a column from `Schema.read` holds categories."""
+    """Whether a column from `Reader.read` holds categories."""
     return cells.dtype == object
 
 
@@ -154,10 +146,11 @@ def _require(frame: pd.DataFrame, names: Any, role: str) -> None:
         raise InputError(f'The {role} data lacks these columns: {_listed(missing)}.')
 
 
-def _detect(cells: pd.Series) -> dict[str, str]:
-    if holds_numbers(cells) and not isinstance(cells.dtype, pd.CategoricalDtype):
-        return {'sdtype': 'numerical'}
-    return {'sdtype': 'datetime' if cells.dtype.kind == 'M' else 'categorical'}
+def _respellings(cells: pd.Series) -> dict[str, str]:
+    labels = set(map(label_text, cells.dropna().unique()))
+    if not labels <= set(_TRUTH_SPELLINGS):
+        return {}
+    return {other: own for other, own in _TRUTH_SPELLINGS.items() if other not in labels and own in labels}
 
 
 def _listed(names: Any) -> str:
