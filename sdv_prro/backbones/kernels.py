@@ -10,7 +10,7 @@ MANY_ROWS = 768
 
 def half_precision(inputs: torch.Tensor) -> contextlib.AbstractContextManager[object]:
     """Train in bfloat16 where the processor has it and the batch is large enough to gain."""
-    if inputs.is_cpu and len(inputs) >= MANY_ROWS and torch.cpu._is_avx512_bf16_supported():
+    if inputs.is_cpu and len(inputs) >= MANY_ROWS and torch.cpu.get_capabilities().get('avx512_bf16'):
         return torch.autocast('cpu', torch.bfloat16)
     return contextlib.nullcontext()
 

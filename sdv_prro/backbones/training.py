@@ -80,11 +80,8 @@ def _train(
             backbone.prepare_step()
             optimizer.step(recipe.learning_rate * RATE_CUT**cuts * min(1, step / WARMUP_STEPS))
             recent.append(loss.item())
-            if average:
-                with torch.no_grad():
-                    torch._foreach_lerp_(
-                        average, [*parameters], max(1 - recipe.average_decay, 4 / (step + 3))
-                    )
+            for mean, parameter in zip(average, parameters):
+                mean.lerp_(parameter.detach(), max(1 - recipe.average_decay, 4 / (step + 3)))
             progress.update()
 
             out_of_budget = backbone.must_stop(step >= last_step or time.monotonic() >= deadline)
