@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 
 from sdv_prro.errors import InputError, nearest
+from sdv_prro.estimators import seeded_copy
 from sdv_prro.reports.features import Matrices
 
 FAST = ('Logistic Regression', 'Decision Tree', 'Random Forest', 'Gaussian NB', 'XGBoost')
@@ -27,29 +28,23 @@ def choose_models(models: Any, is_classifier: bool, seed: int) -> dict[str, Any]
     """Unfitted models by name, from a preset, a name, an estimator, or a list or dict of those."""
     catalog = _catalog(is_classifier, seed)
     presets = {'all': tuple(catalog), 'fast': FAST if is_classifier else FAST_REGRESSORS}
-    spellings = {name.casefold(): name for name in catalog}
     if isinstance(models, Mapping):
         wanted = list(models.items())
     else:
-        listed = models if isinstance(models, list | tuple) else ['all' if models is None else models]
+        models = 'all' if models is None else models
+        listed = models if isinstance(models, list | tuple) else [models]
         expanded = [presets.get(model, [model]) if isinstance(model, str) else [model] for model in listed]
         wanted = [(None, model) for group in expanded for model in group]
 
     chosen: dict[str, Any] = {}
     for label, model in wanted:
         if isinstance(model, str):
-            name = spellings.get(model.replace('_', ' ').casefold())
-            if name is None:
-                raise InputError(
-                    f'There is no model {model!r} for this target.{nearest(model, catalog)} '
-                    f"Choose from 'all', 'fast', {', '.join(map(repr, catalog))}."
-                )
+            name = _catalog_name(model, catalog)
             chosen[str(label or name)] = catalog[name]
         else:
+            _check_estimator(model, is_classifier)
             name = str(label or type(model).__name__)
-            chosen[f'{name} {len(chosen) + 1}' if name in chosen else name] = _seeded(
-                model, is_classifier, seed
-            )
+            chosen[f'{name} {len(chosen) + 1}' if name in chosen else name] = seeded_copy(model, seed)
     if not chosen:
         raise InputError('models is empty.')
     return chosen
@@ -86,15 +81,20 @@ def _output(model: Any, data: Matrices, answers: np.ndarray, is_classifier: bool
     return np.eye(answers.max() + 1)[fitted.predict(data.validation)]
 
 
-def _seeded(model: Any, is_classifier: bool, seed: int) -> Any:
-    """A copy of a user's estimator, with every seed that it left open set."""
+def _catalog_name(spelling: str, catalog: dict[str, Any]) -> str:
+    for name in catalog:
+        if name.casefold() == spelling.replace('_', ' ').casefold():
+            return name
+    raise InputError(
+        f'There is no model {spelling!r} for this target.{nearest(spelling, catalog)} '
+        f"Choose from 'all', 'fast', {', '.join(map(repr, catalog))}."
+    )
+
+
+def _check_estimator(model: Any, is_classifier: bool) -> None:
     kind, is_kind = ('classifier', base.is_classifier) if is_classifier else ('regressor', base.is_regressor)
     if not isinstance(model, base.BaseEstimator) or not is_kind(model):
         raise InputError(f'This target needs a model name or a scikit-learn {kind}, not {model!r}.')
-    unset = [
-        key for key, value in model.get_params().items() if key.endswith('random_state') and value is None
-    ]
-    return base.clone(model).set_params(**dict.fromkeys(unset, seed))
 
 
 def _catalog(is_classifier: bool, seed: int) -> dict[str, Any]:

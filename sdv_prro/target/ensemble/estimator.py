@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 
 from sdv_prro.errors import InputError
+from sdv_prro.estimators import seeded_copy
 from sdv_prro.state import saved_as
 from sdv_prro.target.ensemble.problem import Problem, log_odds
 
@@ -15,7 +17,7 @@ MOST_INDICATORS = 32
 @saved_as('estimator')
 @dataclass
 class Estimator:
-    """Sees each number as its rank from 0 to 1, and each category as an indicator or, if many, one score."""
+    """Numbers reach it as ranks from 0 to 1, and categories one-hot or, if many, target-encoded."""
 
     fitted: Any
     # Each feature's number of tokens, and whether they are in order.
@@ -24,7 +26,7 @@ class Estimator:
     outputs: int | None
 
     def matrix(self, positions: np.ndarray, ordered: np.ndarray) -> np.ndarray:
-        """What the estimator sees."""
+        """The estimator's input, `[rows, inputs]`."""
         parts = []
         for feature, (size, is_ordered) in enumerate(self.features):
             if is_ordered:
@@ -49,27 +51,20 @@ class Estimator:
 
 
 def fit_estimator(estimator: Any, problem: Problem, rng: np.random.Generator) -> tuple[Estimator, np.ndarray]:
-    """A fitted copy, and the out-of-fold scores of others."""
-    from sklearn.base import clone, is_classifier
-
+    """A copy fitted on all rows, and out-of-fold scores from one more copy for each fold."""
     if is_classifier(estimator) != problem.has_classes:
-        kind = (
-            'a classifier, since the target has classes'
-            if problem.has_classes
-            else 'a regressor for a number'
+        kinds = {True: 'a classifier, since the target has classes', False: 'a regressor for a number'}
+        raise InputError(
+            f'label_model must be {kinds[problem.has_classes]}, but it is {type(estimator).__name__}.'
         )
-        raise InputError(f'label_model must be {kind}, but it is {type(estimator).__name__}.')
     outputs = problem.outcomes.shape[1]
     labels = problem.outcomes.argmax(axis=1) if outputs > 1 else problem.outcomes[:, 0]
     labels = labels.astype(int) if problem.has_classes else labels
     features = [(len(field.labels), field.ordered > 0) for field in problem.fields]
-    unseeded = [k for k, v in estimator.get_params().items() if k.endswith('random_state') and v is None]
-    seeds = dict.fromkeys(unseeded, int(rng.integers(2**31)))
+    seed = int(rng.integers(2**31))
 
     def fit(rows: np.ndarray | slice) -> Estimator:
-        member = Estimator(
-            clone(estimator).set_params(**seeds), features, outputs if problem.has_classes else None
-        )
+        member = Estimator(seeded_copy(estimator, seed), features, outputs if problem.has_classes else None)
         member.fitted.fit(member.matrix(problem.positions[rows], problem.ordered[rows]), labels[rows])
         return member
 
