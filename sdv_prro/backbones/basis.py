@@ -9,7 +9,7 @@ FEW_BINS = 6
 
 
 def smooth_basis(field: Field, waves: int, decay: float) -> np.ndarray:
-    """[tokens, waves]: cosines of rising frequency and falling height; zero for tokens with no rank."""
+    """[tokens, waves]: cosines of rising frequency and falling amplitude; zero for tokens with no rank."""
     basis = np.zeros((len(field.labels), waves), np.float32)
     if field.ordered > 2:
         rank = (np.arange(field.ordered) + 0.5) / field.ordered

@@ -6,6 +6,7 @@ where attention would work it out again for every row.
 
 import contextlib
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,21 +16,26 @@ from torch.nn import functional
 
 from sdv_prro.backbones.basis import smooth_basis, stands_alone
 from sdv_prro.backbones.contract import Backbone, Recipe
-from sdv_prro.backbones.cursors import TableCursor
+from sdv_prro.backbones.cursors import TableCursor, match_shares
 from sdv_prro.backbones.kernels import half_precision, linear
 from sdv_prro.codecs.field import Field
 
+# This block and `recipe` were tuned on the holdout rows of other splits of the benchmark tables.
+# For tables of fewer rows than each key: the width, the hidden width and the number of cosines.
+SIZES = {2500: (32, 64, 8), 10_000: (48, 96, 10), 100_000: (48, 128, 12), np.inf: (64, 256, 16)}
+BATCH_ROWS = {1000: 32, 4000: 64, 10_000: 128, np.inf: 256}
 WAVE_DECAY = 1.5
 # Mixing weights grow with the square of the columns. Past this many for each row, they overfit.
 MIXING_WEIGHTS_PER_ROW = 5
 MOST_MIXING_WEIGHTS = 2**21
-# A bin of this many rows would be as free of its neighbours as a category is.
-ROWS_TO_FREE = 3000
+# A bin's own vectors are scaled by its rows over this number, up to 0.3. A category's are scaled by 1.
+OWN_VECTOR_ROWS = 3000
+
 # A cursor's table of odds stays under this many cells.
 ODDS_CELLS = 2**21
 MOST_CURSOR_ROWS = 12_500
 # The logit of padding and of forbidden tokens. Infinity would make gradients undefined.
-NEVER = -1e4
+MASKED_LOGIT = -1e4
 PROBE_CELLS = 2**20
 
 
@@ -44,21 +50,21 @@ class _Vocabulary(nn.Module):
         super().__init__()
         columns, size = len(fields), max(len(field.labels) for field in fields)
         self.register_buffer('basis', torch.zeros(columns, size, waves))
-        # How far each token's vectors may stray from the smooth ones.
+        # A token's vectors are `basis @ smooth`, shared with its neighbours, plus `freedom * own`.
         self.register_buffer('freedom', torch.zeros(columns, size, 1))
         # The first `width` channels are the input's. Those of the output start at zero.
         is_input = torch.arange(2 * width) < width
         self.smooth = nn.Parameter(0.3 * torch.randn(columns, waves, 2 * width) * is_input)
         self.own = nn.Parameter(0.3 * torch.randn(columns, size, 2 * width) * is_input)
         self.shift = nn.Parameter(torch.zeros(columns, size, 1))
-        self.register_buffer('prior', torch.full((columns, size, 1), NEVER))
+        self.register_buffer('prior', torch.full((columns, size, 1), MASKED_LOGIT))
 
-    def prime(self, slot: int, field: Field, shares: np.ndarray, rows: int) -> None:
-        """Start a column at its own distribution."""
+    def initialise(self, slot: int, field: Field, shares: np.ndarray, rows: int) -> None:
+        """Make the column in `slot` start out drawing its tokens with these shares."""
         size = len(shares)
         alone = stands_alone(field, shares)
         self.basis[slot, :size] = torch.as_tensor(smooth_basis(field, self.basis.shape[2], WAVE_DECAY))
-        freedom = np.where(alone, 1, np.minimum(shares * rows / ROWS_TO_FREE, 0.3))
+        freedom = np.where(alone, 1, np.minimum(shares * rows / OWN_VECTOR_ROWS, 0.3))
         self.freedom[slot, :size, 0] = torch.as_tensor(freedom)
         self.prior[slot, :size, 0] = torch.as_tensor(np.log(shares + 0.1 / rows))
 
@@ -73,7 +79,6 @@ class CompactBackbone(Backbone):
 
     offsets: torch.Tensor
     causal: torch.Tensor
-    vocabularies: Any
 
     def __init__(self, fields: list[Field], width: int, hidden: int, waves: int, bands: int) -> None:
         """The `width` channels share their mixing weights in `bands` equal groups."""
@@ -84,9 +89,8 @@ class CompactBackbone(Backbone):
         self.probe_rows = int(np.clip(PROBE_CELLS // columns, 1024, 8192))
         size_class = np.searchsorted([12, 80, 320, 1280, 5120, 20480], sizes)
         self.groups = [np.flatnonzero(size_class == value).tolist() for value in np.unique(size_class)]
-        self.vocabularies = nn.ModuleList(
-            _Vocabulary([fields[c] for c in g], width, waves) for g in self.groups
-        )
+        vocabularies = [_Vocabulary([fields[c] for c in group], width, waves) for group in self.groups]
+        self.vocabularies: Any = nn.ModuleList(vocabularies)
         self.places = {c: (g, slot) for g, group in enumerate(self.groups) for slot, c in enumerate(group)}
         grouped = np.concatenate(self.groups)
         padded = np.concatenate([np.full(len(group), sizes[group].max()) for group in self.groups])
@@ -106,30 +110,22 @@ class CompactBackbone(Backbone):
     @classmethod
     def create(cls, fields: list[Field], shares: list[np.ndarray], rows: int) -> 'CompactBackbone':
         """A network sized for the table, which starts out drawing each column on its own."""
-        width, hidden, waves = (
-            (32, 64, 8)
-            if rows < 2500
-            else (48, 96, 10)
-            if rows < 10_000
-            else (48, 128, 12)
-            if rows < 100_000
-            else (64, 256, 16)
-        )
+        width, hidden, waves = next(sizes for limit, sizes in SIZES.items() if rows < limit)
         affordable = max(min(MIXING_WEIGHTS_PER_ROW * rows, MOST_MIXING_WEIGHTS) // len(fields) ** 2, 1)
         bands = max(count for count in range(1, min(width, affordable) + 1) if width % count == 0)
         backbone = cls(fields, width, hidden, waves, bands)
         for column, (group, slot) in backbone.places.items():
-            backbone.vocabularies[group].prime(slot, fields[column], shares[column], rows)
+            backbone.vocabularies[group].initialise(slot, fields[column], shares[column], rows)
         return backbone
 
     def recipe(self, rows: int) -> Recipe:
         """Small tables get small batches and strong weight decay."""
-        batch_rows = 32 if rows < 1000 else 64 if rows < 4000 else 128 if rows < 10_000 else 256
+        batch_rows = next(size for limit, size in BATCH_ROWS.items() if rows < limit)
         return Recipe(
             batch_rows=batch_rows,
             learning_rate=0.04 if rows < 10_000 else 0.03,
             weight_decay=float(np.clip(600 / rows, 0.03, 0.3)),
-            check_steps=int(np.clip(rows // batch_rows, 10, 40 if rows < 100_000 else 150)),
+            evaluation_steps=int(np.clip(rows // batch_rows, 10, 40 if rows < 100_000 else 150)),
             patience=2,
             rate_cuts=1,
             average_decay=0.97,
@@ -165,18 +161,17 @@ class CompactBackbone(Backbone):
         context = mixed.unflatten(2, (rows, -1)).permute(1, 2, 0, 3).flatten(2).contiguous() + self.position
         states = self.block(context.flatten(0, 1)).view(columns, rows, -1).split(list(map(len, self.groups)))
 
-        likelihood = rule_loss = states[0].new_zeros(rows)
+        nll = rule_loss = states[0].new_zeros(rows)
         for group, state, head, bias in zip(self.groups, states, heads, biases):
-            log_probs = torch.baddbmm(bias, head, state.transpose(1, 2)).log_softmax(
-                1
-            )  # [columns, tokens, rows]
-            likelihood = likelihood - log_probs.gather(1, tokens.T[group][:, None]).sum((0, 1))
+            # [columns, tokens, rows]
+            log_probs = torch.baddbmm(bias, head, state.transpose(1, 2)).log_softmax(1)
+            nll = nll - log_probs.gather(1, tokens.T[group][:, None]).sum((0, 1))
             if ruled := [slot for slot, column in enumerate(group) if column in allowed]:
                 masks = torch.zeros_like(log_probs[ruled], dtype=torch.bool)
                 for mask, slot in zip(masks, ruled):
                     mask[: allowed[group[slot]].shape[1]] = allowed[group[slot]].T
-                rule_loss = rule_loss - log_probs[ruled].where(masks, NEVER).logsumexp(1).sum(0)
-        return likelihood, rule_loss
+                rule_loss = rule_loss - log_probs[ruled].where(masks, MASKED_LOGIT).logsumexp(1).sum(0)
+        return nll, rule_loss
 
     def start(self, rows: int) -> '_Cursor':
         """Begin a batch of rows."""
@@ -188,7 +183,7 @@ class CompactBackbone(Backbone):
         rows = min(self.probe_rows // 2, self.cursor_rows)
         cursor = self.start(rows)
         for column, wanted in enumerate(shares):
-            factors = cursor.match(wanted, doubt=2 / rows)
+            factors = match_shares(cursor.odds, wanted, noise=2 / rows)
             group, slot = self.places[column]
             self.vocabularies[group].shift[slot, : len(wanted), 0] += factors.log()
             cursor.advance(cursor.draw(factors.cpu().numpy()[None], rng))
@@ -208,7 +203,7 @@ class CompactBackbone(Backbone):
 
 
 class _Cursor(TableCursor):
-    """A column's context sums one table row for each earlier token, so the tokens are the whole cache."""
+    """A column's context is a weighted sum of the earlier tokens' embeddings, so only tokens are kept."""
 
     @torch.no_grad()
     def __init__(self, backbone: CompactBackbone, rows: int) -> None:
@@ -225,26 +220,24 @@ class _Cursor(TableCursor):
         device = self.embeddings.device
         self.column_of = torch.as_tensor(np.repeat(np.arange(len(sizes)), sizes), device=device)
         self.tokens = torch.zeros(rows, len(sizes), dtype=torch.int32, device=device)
-        self._odds: torch.Tensor | None = None
 
-    @property
+    @cached_property
     @torch.no_grad()
     def odds(self) -> torch.Tensor:
         """[tokens, rows] for the next column."""
-        if self._odds is None:
-            network, column = self.backbone, self.column
-            output, earlier = network.output_of[column], self.starts[column]
-            context = network.position[output]
-            if column:
-                strengths = (network.mixing[:, output] * network.causal[output]).T[self.column_of[:earlier]]
-                table = (self.embeddings[:earlier] * strengths[..., None]).flatten(1)
-                table[: self.starts[1]] += context
-                context = functional.embedding_bag(self.tokens[:, :column], table, mode='sum')
-            logits = torch.addmm(self.biases[column], self.heads[column], network.block(context).T)
-            self._odds = self.exponentiated(logits).expand(-1, len(self.tokens))
-        return self._odds
+        network, column = self.backbone, self.column
+        output, earlier = network.output_of[column], self.starts[column]
+        context = network.position[output]
+        if column:
+            strengths = (network.mixing[:, output] * network.causal[output]).T[self.column_of[:earlier]]
+            table = (self.embeddings[:earlier] * strengths[..., None]).flatten(1)
+            table[: self.starts[1]] += context
+            context = functional.embedding_bag(self.tokens[:, :column], table, mode='sum')
+        logits = torch.addmm(self.biases[column], self.heads[column], network.block(context).T)
+        return self.exponentiated(logits).expand(-1, len(self.tokens))
 
     def advance(self, tokens: np.ndarray) -> None:
         """Write `tokens` and move to the next column."""
         self.tokens[:, self.column] = torch.as_tensor(tokens + self.starts[self.column])
-        self.column, self._odds = self.column + 1, None
+        self.column += 1
+        vars(self).pop('odds', None)

@@ -1,4 +1,4 @@
-"""What the rest of the engine needs from a generator of column tokens.
+"""What training and sampling need from a generator of column tokens.
 
 A row is one token per column, always in the same column order. Tokens count from zero in each column.
 """
@@ -16,19 +16,19 @@ from sdv_prro.codecs.field import Field
 
 @dataclass(frozen=True)
 class Recipe:
-    """How a backbone likes to be trained on a table of a given size."""
+    """The settings for training a backbone on a table of a given size."""
 
     batch_rows: int
     learning_rate: float
     weight_decay: float
-    # Optimiser steps between two looks at the held-out loss.
-    check_steps: int
-    # Looks without progress before the rate is cut and, after the last cut, before training ends.
+    # Optimiser steps between two evaluations of the held-out loss.
+    evaluation_steps: int
+    # Evaluations without progress before the learning rate is cut or, after the last cut, training ends.
     patience: int
     rate_cuts: int = 0
-    # Judge and keep a running average of the weights; 0 keeps the weights themselves.
+    # Evaluate and keep a moving average of the weights; 0 keeps the weights themselves.
     average_decay: float = 0.0
-    # What a look pays for each nat by which the training rows fit better than the held-out ones.
+    # A checkpoint's score is its held-out loss, plus this share of the held-out minus the training loss.
     gap_penalty: float = 0.0
 
 
@@ -51,12 +51,12 @@ class Cursor(Protocol):
 
 
 class Backbone(torch.nn.Module, ABC):
-    """A generator that `engine.training` fits and `engine.decoding` draws from."""
+    """A generator that `backbones.training` fits and `sampling.writer` draws from."""
 
     fields: list[Field]
     # The most rows that one cursor should hold.
     cursor_rows: int
-    # How many rows the engine can afford to draw for its own estimates, such as the class share.
+    # How many rows a fit can afford to draw for its own estimates, such as the class share.
     probe_rows: int
 
     @abstractmethod

@@ -1,7 +1,5 @@
 """Drawing tokens from a table of probabilities."""
 
-from abc import ABC, abstractmethod
-
 import numpy as np
 import torch
 
@@ -10,13 +8,11 @@ LOWEST_LOGIT = -50.0
 MATCHING_ROUNDS = 30
 
 
-class TableCursor(ABC):
+class TableCursor:
     """`draw` and `log_prob` for a column whose whole distribution is at hand."""
 
-    @property
-    @abstractmethod
-    def odds(self) -> torch.Tensor:
-        """[tokens, rows], positive but not normalised. With rows last, every operation is a vector one."""
+    # [tokens, rows], positive but not normalised. With rows last, every operation is a vector one.
+    odds: torch.Tensor
 
     @staticmethod
     def exponentiated(logits: torch.Tensor) -> torch.Tensor:
@@ -26,8 +22,8 @@ class TableCursor(ABC):
     def draw(self, weights: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
         """Draw each row's token."""
         running = _running_sums(self._tilted(weights))
-        # One draw from each slice of the unit interval, in random order: every row is still an exact
-        # draw, but the column's shares vary less from sample to sample.
+        # Stratified sampling: one draw from each slice of the unit interval, in random order. Every row is
+        # still an exact draw, but the column's shares vary less from sample to sample.
         rows = running.shape[1]
         uniform = ((rng.permutation(rows) + rng.random(rows)) / rows).clip(1e-7, 1 - 1e-6)
         threshold = running[-1] * torch.as_tensor(uniform, dtype=running.dtype, device=running.device)
@@ -39,10 +35,6 @@ class TableCursor(ABC):
         chosen = odds.gather(0, torch.as_tensor(tokens, device=odds.device)[None])[0]
         return (chosen.double().log() - odds.sum(0).double().log()).cpu().numpy()
 
-    def match(self, shares: np.ndarray, doubt: float) -> torch.Tensor:
-        """Weights under which the batch's tokens are expected to have these shares."""
-        return match_shares(self.odds, shares, doubt)
-
     def _tilted(self, weights: np.ndarray | None) -> torch.Tensor:
         if weights is None:
             return self.odds
@@ -53,12 +45,7 @@ class LoneCursor(TableCursor):
     """One column with given logits, `[rows, tokens]`."""
 
     def __init__(self, logits: np.ndarray) -> None:
-        self._odds = self.exponentiated(torch.tensor(logits.T.copy(), dtype=torch.float32))
-
-    @property
-    def odds(self) -> torch.Tensor:
-        """[tokens, rows]"""
-        return self._odds
+        self.odds = self.exponentiated(torch.tensor(logits.T.copy(), dtype=torch.float32))
 
     def advance(self, tokens: np.ndarray) -> None:
         """Nothing follows."""
@@ -67,15 +54,16 @@ class LoneCursor(TableCursor):
 def match_shares(
     odds: torch.Tensor,
     shares: np.ndarray,
-    doubt: np.ndarray | float = 0.0,
+    noise: np.ndarray | float = 0.0,
     row_weights: np.ndarray | None = None,
     rounds: int = MATCHING_ROUNDS,
 ) -> torch.Tensor:
     """A factor for each token of `[tokens, rows]`, under which the tokens have these shares on average.
 
-    A gap smaller than `doubt` may be the batch's own noise, and is closed only in part.
+    This is iterative proportional fitting. `noise` is the sampling error of the shares in this batch: a gap
+    smaller than that is closed only in part.
     """
-    wanted, slack = (torch.as_tensor(part).to(odds) for part in (shares, doubt + 1e-9))
+    wanted, slack = (torch.as_tensor(part).to(odds) for part in (shares, noise + 1e-9))
     rows = torch.as_tensor(np.ones(odds.shape[1]) if row_weights is None else row_weights).to(odds)
     factors = torch.ones_like(wanted)
     for _ in range(rounds):

@@ -1,26 +1,27 @@
 """The training loop of every backbone: early stopping, a time budget and the rule loss."""
 
-import itertools
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import torch
 from tqdm.auto import tqdm
 
-from sdv_prro.backbones.contract import Backbone
+from sdv_prro.backbones.contract import Backbone, Recipe
 from sdv_prro.backbones.optimizer import AdamW
 
+# This block was tuned on the holdout rows of other splits of the benchmark tables.
 HELD_OUT_SHARE = 1 / 8
 MOST_HELD_OUT = 1024
 # The held-out loss must fall by this much, in nats per column, to count as progress.
 MIN_PROGRESS = 5e-4
 RATE_CUT = 0.3
 WARMUP_STEPS = 10
+
 # Larger batches fall out of the processor's cache.
-LOOK_ROWS = 256
+EVALUATION_BATCH_ROWS = 256
 
 
 @dataclass
@@ -43,78 +44,92 @@ class Budget:
     verbose: bool = False
 
 
+class _Checkpoints:
+    """A moving average of the weights, the best weights so far, and when to cut the learning rate."""
+
+    def __init__(self, parameters: list[torch.nn.Parameter], recipe: Recipe, has_rules: bool) -> None:
+        self.parameters, self.decay = parameters, recipe.average_decay
+        self.average = _copies(parameters) if recipe.average_decay else []
+        self.best, self.best_score = _copies(parameters), math.inf
+        # The rule loss falls in steps, with long plateaus between them.
+        self.patience = recipe.patience * (2 if has_rules else 1)
+        self.stale = self.rate_cuts = 0
+
+    def update_average(self, step: int) -> None:
+        """Early steps count for more, so that the initial weights are soon forgotten."""
+        for mean, parameter in zip(self.average, self.parameters):
+            mean.lerp_(parameter.detach(), max(1 - self.decay, 4 / (step + 3)))
+
+    def evaluate(self, loss_and_score: Callable[[], tuple[float, float]]) -> float:
+        """Keep the averaged weights if their score is the lowest yet, and return their held-out loss."""
+        _swap(self.parameters, self.average)
+        held_out_loss, score = loss_and_score()
+        self.stale = 0 if score < self.best_score - MIN_PROGRESS else self.stale + 1
+        if score < self.best_score:
+            self.best, self.best_score = _copies(self.parameters), score
+        if self.stale >= self.patience:
+            self.stale, self.rate_cuts = 0, self.rate_cuts + 1
+        _swap(self.parameters, self.average)
+        return held_out_loss
+
+
 def train(
     backbone: Backbone, rows: TrainingRows, budget: Budget, rng: np.random.Generator
 ) -> list[dict[str, float]]:
-    """Leave `backbone` at its best held-out loss, and return the losses at each look."""
-    with backbone.fitting():
-        return _train(backbone, rows, budget, rng)
-
-
-def _train(
-    backbone: Backbone, rows: TrainingRows, budget: Budget, rng: np.random.Generator
-) -> list[dict[str, float]]:
+    """Leave `backbone` at its best checkpoint, and return the losses at each evaluation."""
     deadline = time.monotonic() + (budget.seconds or math.inf)
     recipe = backbone.recipe(len(rows.tokens))
-    order = rng.permutation(len(rows.tokens))
-    held_out = order[: max(1, min(int(len(order) * HELD_OUT_SHARE), backbone.probe_rows, MOST_HELD_OUT))]
-    fitted = order[len(held_out) :] if len(order) > 1 else order
+    fitted, held_out = split_holdout(rows, min(backbone.probe_rows, MOST_HELD_OUT), rng)
     steps_per_epoch = math.ceil(len(fitted) / recipe.batch_rows)
     last_step = budget.epochs * steps_per_epoch if budget.epochs else math.inf
+    history, losses = [], []
 
-    parameters = [parameter for parameter in backbone.parameters() if parameter.requires_grad]
-    optimizer = AdamW(parameters, recipe.weight_decay)
-    average = _copies(parameters) if recipe.average_decay else []
-    best, best_score = _copies(parameters), math.inf
-    history: list[dict[str, float]] = []
-    recent: list[float] = []
-    stale = cuts = 0
-    # The rule loss falls in steps, with long plateaus between them.
-    patience = recipe.patience * (2 if rows.allowed else 1)
+    def loss_and_score() -> tuple[float, float]:
+        loss = _mean_loss(backbone, rows, held_out, budget.rule_loss_weight)
+        if not recipe.gap_penalty:
+            return loss, loss
+        training_loss = _mean_loss(backbone, rows, fitted[: len(held_out)], budget.rule_loss_weight)
+        return loss, loss + recipe.gap_penalty * (loss - training_loss)
 
-    backbone.train()
-    with tqdm(desc='Training', unit=' steps', disable=not budget.verbose) as progress:
+    with backbone.fitting(), tqdm(desc='Training', unit=' steps', disable=not budget.verbose) as progress:
+        parameters = [parameter for parameter in backbone.train().parameters() if parameter.requires_grad]
+        optimizer = AdamW(parameters, recipe.weight_decay)
+        checkpoints = _Checkpoints(parameters, recipe, bool(rows.allowed))
         for step, batch in enumerate(_batches(fitted, steps_per_epoch, rng), start=1):
             loss = _loss(backbone, rows, batch, budget.rule_loss_weight)
             loss.backward()
             backbone.prepare_step()
-            optimizer.step(recipe.learning_rate * RATE_CUT**cuts * min(1, step / WARMUP_STEPS))
-            recent.append(loss.item())
-            for mean, parameter in zip(average, parameters):
-                mean.lerp_(parameter.detach(), max(1 - recipe.average_decay, 4 / (step + 3)))
+            optimizer.step(
+                recipe.learning_rate * RATE_CUT**checkpoints.rate_cuts * min(1, step / WARMUP_STEPS)
+            )
+            checkpoints.update_average(step)
+            losses.append(loss.item())
             progress.update()
 
             out_of_budget = backbone.must_stop(step >= last_step or time.monotonic() >= deadline)
-            if step % recipe.check_steps and not out_of_budget:
-                continue
-            _swap(parameters, average)
-            held_out_loss = _mean_loss(backbone, rows, held_out, budget.rule_loss_weight)
-            score = held_out_loss
-            if recipe.gap_penalty:
-                seen_loss = _mean_loss(backbone, rows, fitted[: len(held_out)], budget.rule_loss_weight)
-                score += recipe.gap_penalty * (held_out_loss - seen_loss)
-            stale = 0 if score < best_score - MIN_PROGRESS else stale + 1
-            if score < best_score:
-                best, best_score = _copies(parameters), score
-            _swap(parameters, average)
-            history.append({
-                'Epoch': step / steps_per_epoch,
-                'Loss': float(np.mean(recent)),
-                'Validation Loss': held_out_loss,
-            })  # fmt: skip
-            recent.clear()
-            progress.set_postfix_str(f'held-out loss {held_out_loss:.4f}', refresh=False)
-            if stale >= patience:
-                stale, cuts = 0, cuts + 1
-            if out_of_budget or cuts > recipe.rate_cuts:
+            if step % recipe.evaluation_steps == 0 or out_of_budget:
+                epoch, held_out_loss = step / steps_per_epoch, checkpoints.evaluate(loss_and_score)
+                history.append(
+                    {'Epoch': epoch, 'Loss': float(np.mean(losses)), 'Validation Loss': held_out_loss}
+                )
+                losses.clear()
+                progress.set_postfix_str(f'held-out loss {held_out_loss:.4f}', refresh=False)
+            if out_of_budget or checkpoints.rate_cuts > recipe.rate_cuts:
                 break
-    _swap(parameters, best)
-    backbone.eval()
+        _swap(parameters, checkpoints.best)
+        backbone.eval()
     return history
 
 
+def split_holdout(rows: TrainingRows, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The rows to train on and at most `most` to evaluate on, each shuffled. A lone row serves as both."""
+    order = rng.permutation(len(rows.tokens))
+    wanted = max(1, min(int(len(order) * HELD_OUT_SHARE), most))
+    return order[wanted:] if len(order) > 1 else order, order[:wanted]
+
+
 def _batches(rows: np.ndarray, per_epoch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    for _ in itertools.count():
+    while True:
         yield from np.array_split(rng.permutation(rows), per_epoch)
 
 
@@ -125,16 +140,18 @@ def _loss(backbone: Backbone, rows: TrainingRows, batch: np.ndarray, rule_weight
         position: torch.as_tensor(masks[index[batch]], device=device)
         for position, (masks, index) in rows.allowed.items()
     }
-    likelihood, rule_loss = backbone(torch.as_tensor(rows.tokens[batch], device=device).long(), allowed)
+    nll, rule_loss = backbone(torch.as_tensor(rows.tokens[batch], device=device).long(), allowed)
     weights = rows.weights[batch] / (rows.weights.mean() * len(batch) * rows.tokens.shape[1])
-    losses = likelihood + rule_weight * rule_loss if allowed else likelihood
+    losses = nll + rule_weight * rule_loss if allowed else nll
     return losses.float() @ torch.as_tensor(weights, dtype=torch.float32, device=device)
 
 
 @torch.no_grad()
 def _mean_loss(backbone: Backbone, rows: TrainingRows, chosen: np.ndarray, rule_weight: float) -> float:
     backbone.eval()
-    batches = np.array_split(chosen, math.ceil(len(chosen) / min(backbone.cursor_rows, LOOK_ROWS)))
+    batches = np.array_split(
+        chosen, math.ceil(len(chosen) / min(backbone.cursor_rows, EVALUATION_BATCH_ROWS))
+    )
     total = sum(len(batch) * _loss(backbone, rows, batch, rule_weight).item() for batch in batches)
     backbone.train()
     return total / len(chosen)

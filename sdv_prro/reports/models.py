@@ -104,10 +104,7 @@ def _catalog(is_classifier: bool, seed: int) -> dict[str, Any]:
 
     # The trees of scikit-learn's GradientBoostingClassifier, grown on histograms for speed.
     boosting = {'max_depth': 3, 'l2_regularization': 1.0, 'early_stopping': False, 'random_state': seed}
-    networks = {
-        'DNN': NeuralModel(False, is_classifier, seed),
-        'DeepFM': NeuralModel(True, is_classifier, seed),
-    }
+    networks = {name: NeuralModel(name == 'DeepFM', is_classifier, seed) for name in ('DNN', 'DeepFM')}
     if not is_classifier:
         return {
             'Linear Regression': linear_model.Ridge(),

@@ -11,6 +11,7 @@ from torch.nn.functional import scaled_dot_product_attention
 NAME = 'sdv_prro_tree'
 # Runs up to this long are padded apart from longer ones.
 SHORT_RUN = 8
+Runs = list[list[int]]
 
 
 class KeyValues:
@@ -42,16 +43,11 @@ class Block:
     visible: torch.Tensor
 
 
-class Plan:
-    """Who attends to whom in one pass. `runs` are lists of new nodes, each the parent of the next."""
+class AttentionPlan:
+    """What each new node attends to in one pass. A run lists new nodes, each the parent of the next."""
 
     def __init__(
-        self,
-        runs: list[list[int]],
-        paths: np.ndarray,
-        depths: np.ndarray,
-        cache: KeyValues,
-        device: torch.device,
+        self, runs: Runs, paths: np.ndarray, depths: np.ndarray, cache: KeyValues, device: torch.device
     ) -> None:
         sizes = np.array([len(run) for run in runs])
         starts = np.cumsum(sizes) - sizes
@@ -81,7 +77,7 @@ def _attend(
     key: torch.Tensor,
     value: torch.Tensor,
     attention_mask: None,
-    tree_plan: Plan,
+    tree_plan: AttentionPlan,
     scaling: float | None = None,
     **kwargs: Any,
 ) -> tuple[torch.Tensor, None]:

@@ -11,11 +11,11 @@ import torch
 
 from sdv_prro.backbones.contract import Backbone, Recipe
 from sdv_prro.backbones.pretrained import loading, probes
-from sdv_prro.backbones.pretrained.cursor import TrieCursor, answer, ask, follow
+from sdv_prro.backbones.pretrained.cursor import TrieCursor, edge_queries, next_prompts, updated_choices
 from sdv_prro.backbones.pretrained.memory import advice_on_memory
 from sdv_prro.backbones.pretrained.network import Network, keep_pieces
 from sdv_prro.backbones.pretrained.options import Options
-from sdv_prro.backbones.pretrained.parallel import Team
+from sdv_prro.backbones.pretrained.parallel import ProcessGroup
 from sdv_prro.backbones.pretrained.script import Script
 from sdv_prro.backbones.pretrained.tree import ROOT, TextTree
 from sdv_prro.codecs.field import Field
@@ -27,6 +27,7 @@ CACHE_BYTES = 2**30
 SCORE_CELLS = 2**22
 MAX_CURSOR_ROWS = 4096
 MAX_GRADIENT_NORM = 1.0
+SAVED_OPTIONS = ('precision', 'sample_rows', 'trust_remote_code')
 
 
 class PretrainedBackbone(Backbone):
@@ -39,13 +40,11 @@ class PretrainedBackbone(Backbone):
         self.fields, self.script, self.options = fields, script, options
         self.network = network.to(device)
         network.dtype = options.dtype(device)
-        self._team: Team | None = None
+        self._group: ProcessGroup | None = None
         config = network.model.config.get_text_config()
         piece_bytes = 2 * config.num_hidden_layers * config.hidden_size * network.dtype.itemsize
-        affordable = min(
-            CACHE_BYTES // (piece_bytes * len(script.longest_row)),
-            SCORE_CELLS // max(len(trie.path_edge) for trie in script.tries),
-        )
+        cache_rows = CACHE_BYTES // (piece_bytes * len(script.longest_row))
+        affordable = min(cache_rows, SCORE_CELLS // max(len(trie.path_edge) for trie in script.tries))
         self.cursor_rows = int(options.sample_rows or np.clip(affordable, 8, MAX_CURSOR_ROWS))
         self.probe_rows = 256 if device.type == 'cpu' else 2048
 
@@ -59,30 +58,29 @@ class PretrainedBackbone(Backbone):
     ) -> 'PretrainedBackbone':
         """Load a model to fine-tune. Whatever would make it unfit for these columns fails here."""
         parsed = Options.parse(options)
-        team = Team.if_launched(device)
+        group = ProcessGroup.if_launched(device)
         with advice_on_memory('model'):
             model, tokenizer = loading.load(os.path.expanduser(name_or_folder), parsed.trust_remote_code)
             texts = [[[label] for label in field.labels] for field in fields]
             script = Script(tokenizer, [field.name for field in fields], texts)
-            backbone = cls(
-                fields, script, fit_to_script(model, script), parsed, team.device if team else device
-            )
+            network = fit_to_script(model, script)
+            backbone = cls(fields, script, network, parsed, group.device if group else device)
             if parsed.uses_lora:
                 backbone.network.add_adapters(parsed.lora if isinstance(parsed.lora, dict) else {})
-        backbone._team = team
+        backbone._group = group
         return backbone
 
     def recipe(self, rows: int) -> Recipe:
-        """Small batches on a CPU, where steps are dear; at least one look at the held-out loss an epoch."""
+        """Small batches on a CPU, where steps are slow, and about two evaluations an epoch."""
         # Under 16 rows, a CPU spends more on updating all weights than on reading the rows.
         per_cpu = 8 if self.options.uses_lora else 16
         per_device = per_cpu if self.network.device.type == 'cpu' else 32
-        batch_rows = self.options.batch_rows or per_device * (self._team.size if self._team else 1)
+        batch_rows = self.options.batch_rows or per_device * (self._group.size if self._group else 1)
         return Recipe(
             batch_rows=batch_rows,
             learning_rate=self.options.learning_rate or (1e-3 if self.options.uses_lora else 3e-4),
             weight_decay=0.01,
-            check_steps=min(max(math.ceil(rows / batch_rows / 2), 8), 100),
+            evaluation_steps=min(max(math.ceil(rows / batch_rows / 2), 8), 100),
             patience=2,
             rate_cuts=1,
             average_decay=0.95,
@@ -99,49 +97,49 @@ class PretrainedBackbone(Backbone):
             return self._losses(cells[rows], {column: mask[rows] for column, mask in masks.items()})
 
         with advice_on_memory('batch_rows' if torch.is_grad_enabled() else 'sample_rows'):
-            losses = self._team.share(cells, losses_of) if self._team else self._losses(cells, masks)
-        likelihood, rule_loss = losses.float().to(tokens.device)
-        return likelihood, rule_loss
+            losses = self._group.batch_losses(cells, losses_of) if self._group else self._losses(cells, masks)
+        nll, rule_loss = losses.float().to(tokens.device)
+        return nll, rule_loss
 
     def _losses(self, tokens: np.ndarray, allowed: dict[int, np.ndarray]) -> torch.Tensor:
         tree, tries = TextTree(self.network), self.script.tries
         prompts = np.full(len(tokens), tree.extend(ROOT, tries[0].stems[0]))
-        forks, questions = [], []
+        forks, queries = [], []
         for column, trie in enumerate(tries):
             forks.append(trie.forks_to(tokens[:, column]))
             if column in allowed:
                 forks[-1] |= trie.forks_tilted_by(allowed[column])
-            questions.append(ask(tree, trie, prompts, forks[-1]))
-            prompts = follow(tree, tries, column, prompts, tokens[:, column])
-        logits = tree.logits(*np.concatenate(questions, axis=1)).split([len(nodes) for nodes, _ in questions])
+            queries.append(edge_queries(tree, trie, prompts, forks[-1]))
+            prompts = next_prompts(tree, tries, column, prompts, tokens[:, column])
+        logits = tree.logits(*np.concatenate(queries, axis=1)).split([len(nodes) for nodes, _ in queries])
 
-        likelihood = rule_loss = torch.zeros(len(tokens), dtype=torch.float64)
+        nll = rule_loss = torch.zeros(len(tokens), dtype=torch.float64)
         for column, trie in enumerate(tries):
-            choices = answer(trie, trie.prior.expand(len(tokens), -1), forks[column], logits[column])
+            choices = updated_choices(trie, trie.prior.expand(len(tokens), -1), forks[column], logits[column])
             log_probs = trie.token_log_probs(choices)
-            likelihood = likelihood - log_probs[np.arange(len(tokens)), tokens[:, column]]
+            nll = nll - log_probs[np.arange(len(tokens)), tokens[:, column]]
             if column in allowed:
                 forbidden = torch.as_tensor(~allowed[column])
                 rule_loss = rule_loss - log_probs.masked_fill(forbidden, -math.inf).logsumexp(dim=1)
-        return torch.stack([likelihood, rule_loss])
+        return torch.stack([nll, rule_loss])
 
     @contextlib.contextmanager
     def fitting(self) -> Iterator[None]:
-        """Explain a lack of memory, and make the trained model ready to write."""
+        """Turn a failed allocation into advice, and freeze the model after training."""
         with advice_on_memory('batch_rows'):
             yield
         self.network.freeze()
-        self._team = None
+        self._group = None
 
     def prepare_step(self) -> None:
         """Pool the gradients of all processes and clip them."""
-        if self._team:
-            self._team.sum_gradients(self.parameters())
+        if self._group:
+            self._group.sum_gradients(self.parameters())
         torch.nn.utils.clip_grad_norm_(self.parameters(), MAX_GRADIENT_NORM)
 
     def must_stop(self, out_of_budget: bool) -> bool:
         """All processes stop at the same step."""
-        return self._team.any(out_of_budget) if self._team else out_of_budget
+        return self._group.any(out_of_budget) if self._group else out_of_budget
 
     def start(self, rows: int) -> TrieCursor:
         """Begin a batch of rows."""
@@ -161,11 +159,7 @@ class PretrainedBackbone(Backbone):
         self.network.freeze()
         return {
             'files': loading.to_files(self.network.model, self.script.tokenizer),
-            'options': {
-                'precision': self.options.precision,
-                'sample_rows': self.options.sample_rows,
-                'trust_remote_code': self.options.trust_remote_code,
-            },
+            'options': {name: getattr(self.options, name) for name in SAVED_OPTIONS},
             'is_packed': self.network.is_packed,
             'texts': self.script.texts,
             'pieces': self.script.pieces,
@@ -199,5 +193,5 @@ def fit_to_script(model: Any, script: Script) -> Network:
     network = Network(model)
     if not probes.is_causal(network, script.longest_row):
         raise loading.not_causal(model.name_or_path)
-    probes.pack_if_faithful(network, script.longest_row)
+    probes.pack_if_equivalent(network, script.longest_row)
     return network

@@ -14,7 +14,9 @@ CALIBRATION_ROUNDS = 4
 CALIBRATION_MIN_ROWS = 8
 
 
-def ask(tree: TextTree, trie: Trie, prompts: np.ndarray, forks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def edge_queries(
+    tree: TextTree, trie: Trie, prompts: np.ndarray, forks: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """The node and the piece of each edge of `forks`, `[prompts, forks]`, in the order of `nonzero`."""
     nodes = np.zeros(forks.shape, np.int64)
     shared = len(trie.stems[0])
@@ -23,13 +25,15 @@ def ask(tree: TextTree, trie: Trie, prompts: np.ndarray, forks: np.ndarray) -> t
     return nodes[rows, trie.fork[edges]], trie.piece[edges]
 
 
-def answer(trie: Trie, choices: torch.Tensor, forks: np.ndarray, logits: torch.Tensor) -> torch.Tensor:
-    """`choices`, with the model's log probabilities at the forks that it was asked about."""
+def updated_choices(
+    trie: Trie, choices: torch.Tensor, forks: np.ndarray, logits: torch.Tensor
+) -> torch.Tensor:
+    """`choices`, with the model's log probabilities in place at `forks`."""
     asked = torch.as_tensor(forks[:, trie.fork])
     return torch.where(asked, trie.normalize(choices.masked_scatter(asked, logits) + trie.bias), choices)
 
 
-def follow(
+def next_prompts(
     tree: TextTree, tries: list[Trie], column: int, prompts: np.ndarray, tokens: np.ndarray
 ) -> np.ndarray:
     """The prompts of the next column: each row's value, then the forced text up to the next choice."""
@@ -59,35 +63,37 @@ class TrieCursor:
         """The log probability with which `draw` would give `tokens`."""
         trie = self._trie
         tilts = self._tilts(weights)
-        self._consult(trie.forks_to(tokens))
+        self._query(trie.forks_to(tokens))
         log_probs = trie.token_log_probs(trie.normalize(self._choices[self._prompt_of] + tilts))
         return log_probs.numpy()[np.arange(len(tokens)), tokens]
 
     def advance(self, tokens: np.ndarray) -> None:
         """Write `tokens`, drawn or not, and move to the next column."""
         if self._column + 1 < len(self._tries):
-            prompts = follow(self._tree, self._tries, self._column, self._prompts[self._prompt_of], tokens)
+            prompts = next_prompts(
+                self._tree, self._tries, self._column, self._prompts[self._prompt_of], tokens
+            )
             self._enter(self._column + 1, prompts)
 
     def _enter(self, column: int, prompts: np.ndarray) -> None:
         self._column, self._trie = column, self._tries[column]
         self._prompts, self._prompt_of = np.unique(prompts, return_inverse=True)
-        # [prompts, edges]: the model's log probabilities at consulted forks, and the prior elsewhere.
+        # [prompts, edges]: the model's log probabilities at queried forks, and the prior elsewhere.
         self._choices = self._trie.prior.repeat(len(self._prompts), 1)
-        self._consulted = np.zeros((len(self._prompts), len(self._trie.stems)), bool)
+        self._queried = np.zeros((len(self._prompts), len(self._trie.stems)), bool)
 
-    def _consult(self, forks: np.ndarray) -> None:
-        """Ask the model, in one go, about those of `[rows, forks]` that it has not yet answered."""
+    def _query(self, forks: np.ndarray) -> None:
+        """Run the model, in one call, at those of `[rows, forks]` that it has not yet been run at."""
         rows, columns = forks.nonzero()
-        new = np.zeros_like(self._consulted)
+        new = np.zeros_like(self._queried)
         new[self._prompt_of[rows], columns] = True
-        new &= ~self._consulted
+        new &= ~self._queried
         if not new.any():
             return
         with torch.no_grad(), advice_on_memory('sample_rows'):
-            logits = self._tree.logits(*ask(self._tree, self._trie, self._prompts, new))
-        self._choices = answer(self._trie, self._choices, new, logits)
-        self._consulted |= new
+            logits = self._tree.logits(*edge_queries(self._tree, self._trie, self._prompts, new))
+        self._choices = updated_choices(self._trie, self._choices, new, logits)
+        self._queried |= new
 
     def _tilts(self, weights: np.ndarray | None) -> torch.Tensor:
         """[rows, edges]: what to add to the log probability of each edge."""
@@ -95,14 +101,14 @@ class TrieCursor:
         if weights is None:
             return torch.zeros(1, dtype=torch.float64).expand(shape)
         tilted = self._trie.forks_tilted_by(weights)
-        self._consult(np.broadcast_to(tilted, (shape[0], tilted.shape[1])))
+        self._query(np.broadcast_to(tilted, (shape[0], tilted.shape[1])))
         return self._trie.mean_log_weights(self._choices[self._prompt_of], weights)
 
     def _walk(self, tilts: torch.Tensor, rng: np.random.Generator, calibrate: bool) -> np.ndarray:
         trie = self._trie
         forks, tokens = np.zeros((2, len(self._prompt_of)), np.int64)
         while len(rows := np.flatnonzero(forks != SETTLED)):
-            self._consult(forks[:, None] == np.arange(len(trie.stems)))
+            self._query(forks[:, None] == np.arange(len(trie.stems)))
             elsewhere = torch.as_tensor(forks[rows, None] != trie.fork)
             scores = (self._choices[self._prompt_of[rows]] + tilts[rows]).masked_fill(elsewhere, -math.inf)
             if calibrate:
@@ -117,14 +123,14 @@ class TrieCursor:
 
 def _correction(scores: torch.Tensor, is_open: torch.Tensor, shares: torch.Tensor) -> torch.Tensor:
     """The change of each edge's logit that brings its mean probability near its share of the fork."""
-    visitors = is_open.sum(dim=0)
-    wanted = visitors * shares
+    rows_at_fork = is_open.sum(dim=0)
+    wanted = rows_at_fork * shares
     correction = torch.zeros_like(shares)
     for _ in range(CALIBRATION_ROUNDS):
-        chances = (scores + correction).softmax(dim=1)
-        expected = chances.sum(dim=0)
-        # Leave alone a gap that the luck of the earlier columns explains, lest a true dependence be bent.
-        noise = chances.square().sum(dim=0) - expected.square() / visitors.clamp(min=1)
-        belief = (1 - 2 * noise / (wanted - expected).square().clamp(min=1e-12)).clamp(0, 1)
-        correction += belief * ((wanted + 0.01) / (expected + 0.01)).log()
-    return correction * (visitors >= CALIBRATION_MIN_ROWS)
+        probs = (scores + correction).softmax(dim=1)
+        expected = probs.sum(dim=0)
+        # The earlier columns' draws add sampling noise. Correcting that too would distort real dependence.
+        variance = probs.square().sum(dim=0) - expected.square() / rows_at_fork.clamp(min=1)
+        shrinkage = (1 - 2 * variance / (wanted - expected).square().clamp(min=1e-12)).clamp(0, 1)
+        correction += shrinkage * ((wanted + 0.01) / (expected + 0.01)).log()
+    return correction * (rows_at_fork >= CALIBRATION_MIN_ROWS)

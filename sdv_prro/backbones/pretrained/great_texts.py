@@ -68,14 +68,9 @@ def _date_styles(seen: list[str]) -> list[Style]:
     """The formats that read all dates `seen`, and that of timestamps."""
     with warnings.catch_warnings():
         warnings.simplefilter('ignore', UserWarning)
-        guesses = [
-            guess_datetime_format(text, dayfirst=first) for text in seen[:1] for first in (False, True)
-        ]
-    formats = [
-        guess
-        for guess in guesses
-        if guess and pd.to_datetime(seen, format=guess, errors='coerce', utc=True).notna().all()
-    ]
+        guesses = [guess_datetime_format(text, dayfirst) for text in seen[:1] for dayfirst in (False, True)]
+    parse = functools.partial(pd.to_datetime, seen, errors='coerce', utc=True)
+    formats = [guess for guess in guesses if guess and parse(format=guess).notna().all()]
     return [functools.partial(_date_text, text_format) for text_format in [*formats[:1], TIMESTAMP_FORMAT]]
 
 

@@ -35,10 +35,8 @@ def load(name: str, trust_remote_code: bool) -> tuple[Any, Any]:
         tokenizer = transformers.AutoTokenizer.from_pretrained(name, **trust)
         if not tokenizer.encode('a', add_special_tokens=False):
             raise InputError(f'{name!r} has no tokenizer. Save one there with tokenizer.save_pretrained.')
-        model = transformers.AutoModelForCausalLM.from_pretrained(
-            name, config=config, dtype=torch.float32, **trust
-        )
-    return model, tokenizer
+        causal = transformers.AutoModelForCausalLM
+        return causal.from_pretrained(name, config=config, dtype=torch.float32, **trust), tokenizer
 
 
 @contextlib.contextmanager

@@ -14,7 +14,7 @@ LORA_DEFAULTS: dict[str, Any] = {'r': 16, 'lora_alpha': 32, 'target_modules': 'a
 
 
 class Network(torch.nn.Module):
-    """A causal model whose matrix products run in `dtype`. It is packed if it takes our attention."""
+    """A causal model whose matrix products run in `dtype`. It is *packed* if it uses tree attention."""
 
     def __init__(self, model: Any) -> None:
         super().__init__()
@@ -45,15 +45,11 @@ class Network(torch.nn.Module):
             self.model.set_attn_implementation(attention.NAME if packed else self._stock_attention)
 
     def packed(
-        self, pieces: np.ndarray, positions: np.ndarray, kept: np.ndarray, plan: attention.Plan
+        self, pieces: np.ndarray, positions: np.ndarray, kept: np.ndarray, plan: attention.AttentionPlan
     ) -> torch.Tensor:
         """[kept, vocabulary]: the logits at the places `kept` of one packed sequence."""
-        return self._run(
-            pieces[None],
-            position_ids=torch.as_tensor(positions[None], device=self.device),
-            logits_to_keep=torch.as_tensor(kept, device=self.device),
-            tree_plan=plan,
-        )[0]
+        position_ids, places = (torch.as_tensor(x, device=self.device) for x in (positions[None], kept))
+        return self._run(pieces[None], position_ids=position_ids, logits_to_keep=places, tree_plan=plan)[0]
 
     def padded(self, pieces: np.ndarray) -> torch.Tensor:
         """[rows, length, vocabulary], without a cache. A causal model never sees padding on the right."""
@@ -71,7 +67,7 @@ class Network(torch.nn.Module):
         except (TypeError, ValueError) as error:
             raise InputError(f"Backbone option 'lora' does not suit this model: {error}") from error
         self._has_adapters = True
-        self._narrow_frozen_weights()
+        self._cast_frozen_weights()
 
     def freeze(self) -> None:
         """End training: fold adapters in, and keep the weights in the type that they are used in."""
@@ -79,9 +75,9 @@ class Network(torch.nn.Module):
             self.model, self._has_adapters = self.model.float().merge_and_unload(), False
         self.zero_grad()
         self.requires_grad_(False)
-        self._narrow_frozen_weights()
+        self._cast_frozen_weights()
 
-    def _narrow_frozen_weights(self) -> None:
+    def _cast_frozen_weights(self) -> None:
         head = self.model.get_output_embeddings()
         for module in self.model.modules():
             is_linear = isinstance(module, torch.nn.Linear | Conv1D) and module is not head
@@ -111,6 +107,6 @@ def keep_pieces(model: Any, pieces: list[int]) -> None:
 
 
 def _linear_in_float32(layer: torch.nn.Linear, hidden: torch.Tensor) -> torch.Tensor:
-    # GPT-2's logits lie near -100, where bfloat16 counts in halves.
+    # GPT-2's logits lie near -100, where bfloat16 values are 0.5 apart.
     with torch.autocast(hidden.device.type, enabled=False):
         return torch.nn.functional.linear(hidden.float(), layer.weight, layer.bias)

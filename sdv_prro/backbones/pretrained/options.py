@@ -56,8 +56,8 @@ class Options:
 
     def dtype(self, device: torch.device) -> torch.dtype:
         """The type of matrix products: by default bfloat16 only where the hardware computes in it."""
-        narrow = self.precision == 'bf16' or (self.precision == 'auto' and _has_bfloat16(device))
-        return torch.bfloat16 if narrow else torch.float32
+        use_bfloat16 = self.precision == 'bf16' or (self.precision == 'auto' and _has_bfloat16(device))
+        return torch.bfloat16 if use_bfloat16 else torch.float32
 
 
 def _unset_or_positive(value: Any, kind: type) -> bool:

@@ -16,7 +16,7 @@ def is_causal(network: Network, row: list[int]) -> bool:
 
 
 @torch.no_grad()
-def pack_if_faithful(network: Network, row: list[int]) -> None:
+def pack_if_equivalent(network: Network, row: list[int]) -> None:
     """Use tree attention only if it gives the model's own logits on the longest row.
 
     It does not for recurrent layers, position biases or an attention window shorter than the row.
@@ -25,12 +25,12 @@ def pack_if_faithful(network: Network, row: list[int]) -> None:
     network.set_packed(True)
     tree, pieces = TextTree(network), np.arange(len(expected))
     try:
-        # Two passes, the second beside a stranger, put the cache and the packing to work.
+        # Two passes, the second with an unrelated text in it, test both the cache and the packing.
         for texts in ([row[:-1]], [row[::-1], row]):
             nodes = [tree.extend(ROOT, text) for text in texts]
             logits = tree.logits(np.repeat(nodes, len(pieces)), np.tile(pieces, len(nodes)))
-        is_faithful = bool((logits[-len(pieces) :] - expected).abs().max() <= 1e-3 * expected.std())
+        is_equivalent = bool((logits[-len(pieces) :] - expected).abs().max() <= 1e-3 * expected.std())
     except (TypeError, ValueError, AttributeError, IndexError, RuntimeError):
         # The architecture does not hand our arguments on, or needs a mask of its own.
-        is_faithful = False
-    network.set_packed(is_faithful)
+        is_equivalent = False
+    network.set_packed(is_equivalent)

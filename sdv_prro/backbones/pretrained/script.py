@@ -16,10 +16,8 @@ class Script:
         columns = [spell_column(tokenizer, name, texts[i], i == 0) for i, name in enumerate(names)]
         self.pieces = sorted({p for column in columns for token in column for text in token for p in text})
         number = {piece: place for place, piece in enumerate(self.pieces)}
-        self.tries = [
-            Trie([[tuple(number[piece] for piece in text) for text in token] for token in column])
-            for column in columns
-        ]
+        renumbered = ([[tuple(number[p] for p in text) for text in token] for token in c] for c in columns)
+        self.tries = [Trie(spellings) for spellings in renumbered]
         self._longest_cells = [max(trie.written + trie.stems, key=len) for trie in self.tries]
         self.longest_row = [piece for cell in self._longest_cells for piece in cell]
 

@@ -48,11 +48,8 @@ def _tell_apart(spellings: list[Spelling], markers: list[int]) -> list[Spelling]
     spellings = list(spellings)
     while True:
         order = sorted(range(len(spellings)), key=spellings.__getitem__)
-        clashing = {
-            spellings[this]
-            for this, following in itertools.pairwise(order)
-            if spellings[following][: len(spellings[this])] == spellings[this]
-        }
+        neighbours = itertools.pairwise(spellings[index] for index in order)
+        clashing = {first for first, second in neighbours if second[: len(first)] == first}
         if not clashing:
             return spellings
         for index, marker in zip([i for i in order if spellings[i] in clashing], itertools.cycle(markers)):

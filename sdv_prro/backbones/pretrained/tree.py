@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import torch
 
-from sdv_prro.backbones.pretrained.attention import KeyValues, Plan
+from sdv_prro.backbones.pretrained.attention import AttentionPlan, KeyValues, Runs
 from sdv_prro.backbones.pretrained.network import Network
 
 ROOT = -1
@@ -15,9 +15,9 @@ ACCELERATOR_PASS_PIECES = 8192
 
 
 class TextTree:
-    """A node is a piece after its ancestors. Writing is free: the model runs only when asked for logits.
+    """A node is a piece after its ancestors. `extend` only records text; `logits` runs the model.
 
-    With gradients, ask only once.
+    With gradients on, call `logits` only once.
     """
 
     def __init__(self, network: Network, expected_nodes: int = 0) -> None:
@@ -54,7 +54,7 @@ class TextTree:
             asked = np.flatnonzero(place[nodes] >= 0)
             kept, rows = np.unique(place[nodes[asked]], return_inverse=True)
             if network.is_packed:
-                plan = Plan(runs, paths, depths[new], self._cache, network.device)
+                plan = AttentionPlan(runs, paths, depths[new], self._cache, network.device)
                 logits = network.packed(written[new], depths[new], kept, plan)
             else:
                 run_of = np.repeat(np.arange(len(runs)), [len(run) for run in runs])
@@ -63,11 +63,11 @@ class TextTree:
             places.append(asked)
         return torch.cat(results).cpu()[np.argsort(np.concatenate(places))].double()
 
-    def _passes(self, wanted: list[int]) -> Iterator[list[list[int]]]:
+    def _passes(self, wanted: list[int]) -> Iterator[Runs]:
         """Runs of the nodes still to compute, in passes. No run needs a later pass."""
         limit = PASS_PIECES.get(self._network.device.type, ACCELERATOR_PASS_PIECES)
         self._computed.difference_update(wanted)
-        runs: list[list[int]] = []
+        runs: Runs = []
         size = 0
         # Deepest first, which makes the runs long and few.
         for node in sorted(wanted, key=self._depths.__getitem__, reverse=True):

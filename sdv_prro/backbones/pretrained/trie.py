@@ -10,7 +10,7 @@ import torch
 
 from sdv_prro.backbones.pretrained.spelling import Spelling
 
-# To weigh a column's tokens, the model is asked ahead at up to this many forks. Token shares stand in below.
+# To apply weights to tokens, the model is run in advance at this many forks. The others use token shares.
 LOOKAHEAD_FORKS = 32
 # The child of an edge that settles the token.
 SETTLED = -1
@@ -19,7 +19,7 @@ SETTLED = -1
 class Trie:
     """*Forks*, where spellings part, joined by *edges*. Fork 0 is the root.
 
-    The model is consulted only at forks, with a softmax over their edges' first pieces. An edge becomes a
+    The model is run only at forks, with a softmax over their edges' first pieces. An edge becomes a
     *leaf* as soon as all spellings below it mean one token; a token with several spellings has several.
     Scores are `[rows, edges]` tensors on the CPU.
     """
@@ -52,11 +52,10 @@ class Trie:
         self.path_leaf = np.repeat(np.arange(len(paths)), [len(path) for path in paths])
         self.path_edge = np.concatenate(paths)
         # [tokens, forks]: whether the fork is on the way to the token.
-        self._passes = scipy.sparse.csr_array(
-            (np.ones(len(self.path_edge), bool), (self.leaf_token[self.path_leaf], self.fork[self.path_edge]))
-        )
-        heaviest = np.argsort(-self._passes.sum(axis=0), kind='stable')[:LOOKAHEAD_FORKS]
-        self._tokens_below = {int(fork): self._passes[:, [fork]].nonzero()[0] for fork in heaviest}
+        places = self.leaf_token[self.path_leaf], self.fork[self.path_edge]
+        self._on_path = scipy.sparse.csr_array((np.ones(len(self.path_edge), bool), places))
+        heaviest = np.argsort(-self._on_path.sum(axis=0), kind='stable')[:LOOKAHEAD_FORKS]
+        self._tokens_below = {int(fork): self._on_path[:, [fork]].nonzero()[0] for fork in heaviest}
         self.is_looked_ahead = torch.as_tensor(np.isin(self.fork, heaviest))
         # Added to the model's logits; learned by calibration.
         self.bias = torch.zeros(len(edges), dtype=torch.float64)
@@ -70,7 +69,7 @@ class Trie:
 
     def forks_to(self, tokens: np.ndarray) -> np.ndarray:
         """[rows, forks]: the forks on the way to each row's token."""
-        return self._passes[tokens].toarray()
+        return self._on_path[tokens].toarray()
 
     def forks_tilted_by(self, weights: np.ndarray) -> np.ndarray:
         """[rows, forks]: the look-ahead forks below which the weights differ."""

@@ -10,10 +10,11 @@ from sdv_prro.codecs.field import Field
 from sdv_prro.state import saved_as
 from sdv_prro.target.ensemble.problem import Problem
 
+# These were tuned on the holdout rows of other splits of the benchmark tables.
 WAVES = 6
 WAVE_DECAY = 1.5
-# The prior spreads of a coefficient that the folds choose between.
-SPREADS = (0.1, 0.3, 1.0)
+# Prior standard deviations of a coefficient. Cross-validation chooses one.
+PRIOR_SCALES = (0.1, 0.3, 1.0)
 MOST_ITERATIONS = 50
 
 
@@ -24,32 +25,29 @@ class Additive:
 
     tables: list[np.ndarray]
 
-    def scores(self, positions: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    def scores(self, positions: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         """The sum over the features."""
         columns = zip(self.tables, positions.T)
         return np.sum([table.take(column.astype(np.intp), axis=0) for table, column in columns], axis=0)
 
 
-def fit_additive(problem: Problem, rng: np.random.Generator) -> tuple[Additive, np.ndarray]:
+def fit_additive(problem: Problem) -> tuple[Additive, np.ndarray]:
     """The model and its out-of-fold scores."""
     tokens = problem.positions.astype(np.intp)
     starts = np.cumsum([0, *(len(field.labels) for field in problem.fields)])
     pointers = np.arange(0, tokens.size + 1, tokens.shape[1])
-    cells = sparse.csr_array(
-        (np.ones(tokens.size, np.float32), (tokens + starts[:-1]).ravel(), pointers),
-        (len(tokens), starts[-1]),
-    )
-    shares = np.split(cells.sum(axis=0) / len(tokens), starts[1:-1])
+    ones, columns = np.ones(tokens.size, np.float32), (tokens + starts[:-1]).ravel()
+    one_hot = sparse.csr_array((ones, columns, pointers), (len(tokens), starts[-1]))
+    shares = np.split(one_hot.sum(axis=0) / len(tokens), starts[1:-1])
     basis = sparse.block_diag([_terms(*pair) for pair in zip(problem.fields, shares)], 'csr', np.float32)
 
-    spreads = np.repeat(SPREADS, len(problem.folds))
-    in_folds = np.column_stack([problem.fitted_in(fold) for fold in problem.folds] * len(SPREADS))
-    scores = (cells @ _solve(problem, cells, basis, in_folds, spreads)).reshape(
-        len(tokens), len(SPREADS), len(problem.folds), -1
-    )
+    scales = np.repeat(PRIOR_SCALES, len(problem.folds))
+    masks = np.column_stack([problem.training_mask(fold) for fold in problem.folds] * len(PRIOR_SCALES))
+    scores = one_hot @ _solve(problem, one_hot, basis, masks, scales)
+    scores = scores.reshape(len(tokens), len(PRIOR_SCALES), len(problem.folds), -1)
     candidates = np.concatenate([scores[rows, :, fold] for fold, rows in enumerate(problem.folds)])
-    best = np.argmin([problem.held_out_loss(candidates[:, spread]) for spread in range(len(SPREADS))])
-    table = _solve(problem, cells, basis, np.ones((len(tokens), 1)), np.array([SPREADS[best]]))
+    best = np.argmin([problem.held_out_loss(candidate) for candidate in candidates.swapaxes(0, 1)])
+    table = _solve(problem, one_hot, basis, np.ones((len(tokens), 1)), np.array([PRIOR_SCALES[best]]))
     return Additive(np.split(table, starts[1:-1])), candidates[:, best]
 
 
@@ -59,10 +57,8 @@ def _terms(field: Field, shares: np.ndarray) -> sparse.coo_array:
     if field.edges is not None and field.ordered > 1:
         middles, weights = field.edges[:-1] / 2 + field.edges[1:] / 2, shares[: field.ordered] + 1e-9
         centred = middles - np.average(middles, weights=weights)
-        spread = np.sqrt(np.average(centred**2, weights=weights)) or 1
-        smooth = np.column_stack(
-            [smooth, np.pad((centred / spread).clip(-4, 4), (0, len(shares) - len(middles)))]
-        )
+        standardised = centred / (np.sqrt(np.average(centred**2, weights=weights)) or 1)
+        smooth = np.column_stack([smooth, np.pad(standardised.clip(-4, 4), (0, len(shares) - len(middles)))])
     smooth = 0.7 * (smooth - shares @ smooth)[:, smooth.any(axis=0)]
     alone = np.flatnonzero(stands_alone(field, shares))
     tokens, terms = np.nonzero(smooth)
@@ -72,38 +68,41 @@ def _terms(field: Field, shares: np.ndarray) -> sparse.coo_array:
 
 
 def _solve(
-    problem: Problem, cells: sparse.csr_array, basis: sparse.csr_array, rows: np.ndarray, spreads: np.ndarray
+    problem: Problem,
+    one_hot: sparse.csr_array,
+    basis: sparse.csr_array,
+    masks: np.ndarray,
+    scales: np.ndarray,
 ) -> np.ndarray:
-    """Fit one ridge model for each column of `rows` in a single search: `[tokens, models * outputs]`."""
+    """Fit one ridge model for each column of `masks` in one L-BFGS run: `[tokens, models * outputs]`."""
     outputs = problem.outcomes.shape[1]
-    outcomes = np.tile(problem.outcomes, len(spreads))
-    weights = np.repeat(rows * problem.weights[:, None], outputs, axis=1).astype(np.float32)
-    baseline = np.tile(problem.baseline(), len(spreads)).astype(np.float32)
+    outcomes = np.tile(problem.outcomes, len(scales))
+    weights = np.repeat(masks * problem.weights[:, None], outputs, axis=1).astype(np.float32)
+    baseline = np.tile(problem.baseline(), len(scales)).astype(np.float32)
     mean = problem.means(baseline)
     # The last term is a free intercept, spread over the features.
     basis = sparse.hstack([basis, np.full((basis.shape[0], 1), 1 / len(problem.fields), np.float32)], 'csr')
-    penalty = np.tile(np.repeat(spreads**-2.0, outputs), (basis.shape[1], 1))
+    penalty = np.tile(np.repeat(scales**-2.0, outputs), (basis.shape[1], 1))
     penalty[-1] = 1e-2
     # Scaling each coefficient by its curvature lets all the models converge together.
-    cells_t, basis_t = cells.T, basis.T
-    curvature = basis_t.power(2) @ (cells_t @ weights) * (mean * (1 - mean) if problem.has_classes else 1)
+    one_hot_t, basis_t = one_hot.T, basis.T
+    curvature = basis_t.power(2) @ (one_hot_t @ weights) * (mean * (1 - mean) if problem.has_classes else 1)
     curvature[-1] *= len(problem.fields)
-    scale = (curvature + penalty) ** -0.5
+    step_size = (curvature + penalty) ** -0.5
 
-    def table(flat: np.ndarray) -> np.ndarray:
-        return basis @ (flat.reshape(scale.shape) * scale).astype(np.float32) + baseline / len(problem.fields)
+    def table(coefficients: np.ndarray) -> np.ndarray:
+        return basis @ coefficients.astype(np.float32) + baseline / len(problem.fields)
 
     def objective(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        coefficients, scores = flat.reshape(scale.shape) * scale, cells @ table(flat)
-        loss = (weights * problem.losses(scores, outcomes)).sum(dtype=float) + (
-            penalty * coefficients**2
-        ).sum() / 2
-        gradient = (
-            basis_t @ (cells_t @ (weights * (problem.means(scores) - outcomes))) + penalty * coefficients
-        )
-        return loss, (gradient * scale).ravel()
+        coefficients = flat.reshape(step_size.shape) * step_size
+        scores = one_hot @ table(coefficients)
+        loss = (weights * problem.losses(scores, outcomes)).sum(dtype=float)
+        errors = weights * (problem.means(scores) - outcomes)
+        gradient = basis_t @ (one_hot_t @ errors) + penalty * coefficients
+        return loss + (penalty * coefficients**2).sum() / 2, (gradient * step_size).ravel()
 
     options = {'maxiter': MOST_ITERATIONS, 'ftol': 3e-5, 'maxcor': 6}
-    return table(
-        optimize.minimize(objective, np.zeros(scale.size), jac=True, method='L-BFGS-B', options=options).x
+    best = optimize.minimize(
+        objective, np.zeros(step_size.size), jac=True, method='L-BFGS-B', options=options
     )
+    return table(best.x.reshape(step_size.shape) * step_size)

@@ -10,10 +10,15 @@ import numpy as np
 from sdv_prro.state import saved_as
 from sdv_prro.target.ensemble.problem import Problem
 
-ROUNDS_PER_LOOK = 8
-MOST_LOOKS = 40
-# A look counts as progress if the held-out loss falls by this share.
+# This block and `_settings` were tuned on the holdout rows of other splits of the benchmark tables.
+ROUNDS_PER_EVALUATION = 8
+MOST_ROUNDS = 320
+# For tables of fewer rows than each key.
+DEPTHS = {500: 3, 2000: 4, np.inf: 6}
+HISTOGRAM_BINS = {1500: 32, 8000: 128, np.inf: 256}
+# An evaluation counts as progress if the held-out loss falls by this share.
 MIN_PROGRESS = 0.003
+
 # Below this many cells, threads cost more than they save.
 THREADED_CELLS = 200_000
 
@@ -31,53 +36,55 @@ class Booster:
 
         return xgboost.Booster(model_file=bytearray(self.model))
 
-    def scores(self, positions: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    def scores(self, positions: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         """The trees' summed margins."""
-        return self._loaded.inplace_predict(ordered, predict_type='margin').reshape(len(ordered), -1)
+        return _margins(self._loaded, encoded)
 
 
 def fit_booster(problem: Problem, rng: np.random.Generator) -> tuple[Booster, np.ndarray]:
     """The model and its out-of-fold scores."""
     import xgboost
 
-    rows = len(problem.weights)
-    threads = 0 if problem.ordered.size > THREADED_CELLS else 1
-    settings = {
+    settings = _settings(problem, rng)
+
+    def start(rows: np.ndarray | slice) -> tuple[Any, Any]:
+        features, outcomes, weights = problem.encoded[rows], problem.outcomes[rows], problem.weights[rows]
+        matrix = xgboost.DMatrix(features, outcomes, weight=weights, nthread=settings['nthread'])
+        return xgboost.Booster(settings, [matrix]), matrix
+
+    folds = [(*start(problem.training_mask(fold)), problem.encoded[fold]) for fold in problem.folds]
+    best_loss, stale = np.inf, 0
+    for rounds in range(ROUNDS_PER_EVALUATION, MOST_ROUNDS + 1, ROUNDS_PER_EVALUATION):
+        for model, matrix, _ in folds:
+            for number in range(rounds - ROUNDS_PER_EVALUATION, rounds):
+                model.update(matrix, number)
+        scores = np.concatenate([_margins(model, held_out) for model, _, held_out in folds])
+        loss = problem.held_out_loss(scores)
+        stale = 0 if loss < best_loss * (1 - MIN_PROGRESS) else stale + 1
+        if loss < best_loss or rounds == ROUNDS_PER_EVALUATION:
+            best_loss, best_scores, best_rounds = loss, scores, rounds
+        if stale == 2 or time.monotonic() > problem.deadline:
+            break
+    model, matrix = start(slice(None))
+    for number in range(best_rounds):
+        model.update(matrix, number)
+    return Booster(bytes(model.save_raw('ubj'))), best_scores
+
+
+def _settings(problem: Problem, rng: np.random.Generator) -> dict[str, Any]:
+    return {
         'objective': 'binary:logistic' if problem.has_classes else 'reg:squarederror',
         'eta': 0.15,
-        'max_depth': 3 if rows < 500 else 4 if rows < 2000 else 6,
+        'max_depth': next(depth for limit, depth in DEPTHS.items() if len(problem.weights) < limit),
         'min_child_weight': 1 if problem.has_classes else 5,
         'lambda': 3,
         'subsample': 0.8,
         'colsample_bytree': float(np.clip(4 / np.sqrt(len(problem.fields)), 0.2, 0.8)),
-        'max_bin': 32 if rows < 1500 else 128 if rows < 8000 else 256,
-        'nthread': threads,
+        'max_bin': next(bins for limit, bins in HISTOGRAM_BINS.items() if len(problem.weights) < limit),
+        'nthread': 0 if problem.encoded.size > THREADED_CELLS else 1,
         'seed': int(rng.integers(2**31)),
     }
 
-    def start(rows: np.ndarray | slice) -> tuple[Any, Any]:
-        matrix = xgboost.DMatrix(
-            problem.ordered[rows], problem.outcomes[rows], weight=problem.weights[rows], nthread=threads
-        )
-        return xgboost.Booster(settings, [matrix]), matrix
 
-    def grow(model: Any, matrix: Any, rounds: range) -> None:
-        for number in rounds:
-            model.update(matrix, number)
-
-    folds = [(*start(problem.fitted_in(fold)), problem.ordered[fold]) for fold in problem.folds]
-    best_loss, stale = np.inf, 0
-    for look in range(MOST_LOOKS):
-        parts = []
-        for model, matrix, held_out in folds:
-            grow(model, matrix, range(look * ROUNDS_PER_LOOK, (look + 1) * ROUNDS_PER_LOOK))
-            parts.append(model.inplace_predict(held_out, predict_type='margin').reshape(len(held_out), -1))
-        loss = problem.held_out_loss(np.concatenate(parts))
-        stale = 0 if loss < best_loss * (1 - MIN_PROGRESS) else stale + 1
-        if loss < best_loss or not look:
-            best_loss, best_scores, best_looks = loss, np.concatenate(parts), look + 1
-        if stale == 2 or time.monotonic() > problem.deadline:
-            break
-    model, matrix = start(slice(None))
-    grow(model, matrix, range(best_looks * ROUNDS_PER_LOOK))
-    return Booster(bytes(model.save_raw('ubj'))), best_scores
+def _margins(model: Any, encoded: np.ndarray) -> np.ndarray:
+    return model.inplace_predict(encoded, predict_type='margin').reshape(len(encoded), -1)

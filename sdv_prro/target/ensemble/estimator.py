@@ -25,7 +25,7 @@ class Estimator:
     # For classes, how many outputs the problem has.
     outputs: int | None
 
-    def matrix(self, positions: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    def matrix(self, positions: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         """The estimator's input, `[rows, inputs]`."""
         parts = []
         for feature, (size, is_ordered) in enumerate(self.features):
@@ -34,12 +34,12 @@ class Estimator:
             elif size <= MOST_INDICATORS:
                 parts.append(positions[:, [feature]] == np.arange(size))
             else:
-                parts.append(ordered[:, feature])
+                parts.append(encoded[:, feature])
         return np.column_stack(parts).astype(float)
 
-    def scores(self, positions: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    def scores(self, positions: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         """Its probabilities as log odds or, lacking those, its plain predictions."""
-        matrix = self.matrix(positions, ordered)
+        matrix = self.matrix(positions, encoded)
         if self.outputs is None:
             return np.reshape(self.fitted.predict(matrix), (-1, 1))
         probabilities = np.zeros((len(matrix), max(self.outputs, 2)))
@@ -65,14 +65,14 @@ def fit_estimator(estimator: Any, problem: Problem, rng: np.random.Generator) ->
 
     def fit(rows: np.ndarray | slice) -> Estimator:
         member = Estimator(seeded_copy(estimator, seed), features, outputs if problem.has_classes else None)
-        member.fitted.fit(member.matrix(problem.positions[rows], problem.ordered[rows]), labels[rows])
+        member.fitted.fit(member.matrix(problem.positions[rows], problem.encoded[rows]), labels[rows])
         return member
 
     whole = fit(slice(None))
     scores = []
     for fold in problem.folds:
-        rows = problem.fitted_in(fold)
+        rows = problem.training_mask(fold)
         # A class of one row leaves some fold with a single class, which most classifiers refuse.
         member = fit(rows) if np.ptp(labels[rows]) else whole
-        scores.append(member.scores(problem.positions[fold], problem.ordered[fold]))
+        scores.append(member.scores(problem.positions[fold], problem.encoded[fold]))
     return whole, np.concatenate(scores)

@@ -5,15 +5,20 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import sklearn
+from sklearn.tree import ExtraTreeRegressor
+from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from sdv_prro.state import saved_as
 from sdv_prro.target.ensemble.problem import Problem, log_odds
 
+# These were tuned on the holdout rows of other splits of the benchmark tables.
 TREES = 32
 # Smaller leaves would remember single rows.
 LEAF_ROWS = 5
 BAG_SHARE = 0.7
 MOST_BAG_ROWS = 12_000
+
 _NODE_FIELDS = ('left_child', 'right_child', 'feature', 'threshold')
 
 
@@ -28,27 +33,13 @@ class Forest:
     floor: float | None
 
     @cached_property
-    def _walkers(self) -> list[Any]:
-        """scikit-learn's compiled trees, which find each row's leaf."""
-        from sklearn.tree._tree import NODE_DTYPE, Tree
+    def _compiled(self) -> list[Any]:
+        return [_compile(tree, self.features) for tree in self.trees]
 
-        walkers = []
-        for tree in self.trees:
-            nodes = np.zeros(len(tree['value']), NODE_DTYPE)
-            for name in _NODE_FIELDS:
-                nodes[name] = tree[name]
-            values = np.zeros((len(nodes), 1, 1))
-            walkers.append(Tree(self.features, np.ones(1, np.intp), 1))
-            walkers[-1].__setstate__(
-                {'max_depth': 0, 'node_count': len(nodes), 'nodes': nodes, 'values': values}
-            )
-        return walkers
-
-    def scores(self, positions: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    def scores(self, positions: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         """The trees' mean vote."""
-        votes = sum(
-            tree['value'].take(walk.apply(ordered), axis=0) for tree, walk in zip(self.trees, self._walkers)
-        )
+        leaves = (compiled.apply(encoded) for compiled in self._compiled)
+        votes = sum(tree['value'].take(leaf, axis=0) for tree, leaf in zip(self.trees, leaves))
         return self.link(np.asarray(votes) / len(self.trees))
 
     def link(self, means: np.ndarray) -> np.ndarray:
@@ -58,33 +49,43 @@ class Forest:
 
 def fit_forest(problem: Problem, rng: np.random.Generator) -> tuple[Forest, np.ndarray]:
     """The model, and its scores for held-out rows from the trees that did not see them."""
-    import sklearn
-    from sklearn.tree import ExtraTreeRegressor
-
-    rows, features = problem.ordered.shape
+    rows, features = problem.encoded.shape
     mean = problem.means(problem.baseline())
     forest = Forest([], features, float(mean.min() / 20 + 1e-6) if problem.has_classes else None)
-    held_out, by_column = problem.held_out, np.asfortranarray(problem.ordered)
-    unseen = problem.ordered[held_out]
+    held_out, by_column = problem.held_out, np.asfortranarray(problem.encoded)
+    held_out_features = problem.encoded[held_out]
+    # A row that is in every bag gets the mean.
     votes, voters = np.tile(mean * 1e-3, (len(held_out), 1)), np.full((len(held_out), 1), 1e-3)
     bag_rows = max(min(int(rows * BAG_SHARE), MOST_BAG_ROWS), 1)
-    outcomes, state = problem.outcomes.astype(float), np.random.RandomState(rng.integers(2**31))
+    outcomes = problem.outcomes.astype(float)
+    learner = ExtraTreeRegressor(
+        min_samples_leaf=max(LEAF_ROWS, bag_rows // 1000),
+        max_features=min(max(2 * features // 3, 3), features, 24),
+        random_state=np.random.RandomState(rng.integers(2**31)),
+    )
     with sklearn.config_context(skip_parameter_validation=True):
         for _ in range(TREES):
             in_bag = rng.permutation(rows) < bag_rows
-            tree = (
-                ExtraTreeRegressor(
-                    min_samples_leaf=max(LEAF_ROWS, bag_rows // 1000),
-                    max_features=min(max(2 * features // 3, 3), features, 24),
-                    random_state=state,
-                )
-                .fit(by_column, outcomes, problem.weights * in_bag, check_input=False)
-                .tree_
-            )
-            arrays = (tree.children_left, tree.children_right, tree.feature, tree.threshold)
-            value = tree.value[:, :, 0].astype(np.float32)
-            forest.trees.append({name: a.copy() for name, a in zip(_NODE_FIELDS, arrays)} | {'value': value})
+            tree = learner.fit(by_column, outcomes, problem.weights * in_bag, check_input=False).tree_
+            forest.trees.append(tree_arrays(tree))
             out_of_bag = ~in_bag[held_out, None]
-            votes += value[tree.apply(unseen)] * out_of_bag
+            votes += forest.trees[-1]['value'][tree.apply(held_out_features)] * out_of_bag
             voters += out_of_bag
     return forest, forest.link(votes / voters)
+
+
+def tree_arrays(tree: Any) -> dict[str, np.ndarray]:
+    """A fitted scikit-learn `tree_` as plain arrays."""
+    arrays = (tree.children_left, tree.children_right, tree.feature, tree.threshold)
+    nodes = {name: array.copy() for name, array in zip(_NODE_FIELDS, arrays)}
+    return nodes | {'value': tree.value[:, :, 0].astype(np.float32)}
+
+
+def _compile(arrays: dict[str, np.ndarray], features: int) -> Any:
+    """A scikit-learn `Tree` that finds each row's leaf."""
+    nodes = np.zeros(len(arrays['value']), NODE_DTYPE)
+    for name in _NODE_FIELDS:
+        nodes[name] = arrays[name]
+    tree, values = Tree(features, np.ones(1, np.intp), 1), np.zeros((len(nodes), 1, 1))
+    tree.__setstate__({'max_depth': 0, 'node_count': len(nodes), 'nodes': nodes, 'values': values})
+    return tree

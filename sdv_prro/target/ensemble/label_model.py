@@ -14,14 +14,16 @@ from sdv_prro.target.ensemble.additive import fit_additive
 from sdv_prro.target.ensemble.booster import fit_booster
 from sdv_prro.target.ensemble.estimator import fit_estimator
 from sdv_prro.target.ensemble.forest import fit_forest
-from sdv_prro.target.ensemble.problem import CategoryOrder, Member, Problem, deal_folds, folds_needed
+from sdv_prro.target.ensemble.problem import CategoryOrder, Member, Problem, assign_folds, folds_needed
 
 # Boosting grows one tree per class in each round.
 MOST_BOOSTED_CLASSES = 12
 MOST_CLASSES = 100
-# How firmly the members' weights are held equal, against what the folds say.
-EVENNESS = 15.0
-# A member with less of the total weight is not worth its time in sampling.
+
+# These were tuned on the holdout rows of other splits of the benchmark tables.
+# The strength of the ridge penalty that pulls the members' weights towards being equal.
+WEIGHT_PENALTY = 15.0
+# A member with a smaller share of the total weight is dropped, which speeds up sampling.
 SMALLEST_WEIGHT = 0.1
 SCATTER_LEVELS = 128
 LOWEST_TEMPERATURE = 0.8
@@ -29,11 +31,11 @@ LOWEST_TEMPERATURE = 0.8
 
 @dataclass
 class HeldOut:
-    """Real rows, with the logits that the model gave them before it had seen them."""
+    """Real rows and their out-of-fold logits."""
 
     rows: np.ndarray
     logits: np.ndarray
-    # The temperature that leaves the labels their own noise, without what the model's doubt adds.
+    # Dividing the logits by this removes the model's own uncertainty and leaves the noise of the labels.
     temperature: float
     # Each token's share of all the rows that the model was fitted on, which may have been thinned.
     shares: np.ndarray
@@ -54,15 +56,15 @@ class LabelModel:
     held_out: HeldOut | None = field(default=None, init=False, repr=False)
 
     def cross_validation(self) -> HeldOut:
-        """What fitting found out. It speaks of real rows, so it is never saved."""
+        """The out-of-fold results. They describe real rows, so they are never saved."""
         if self.held_out is None:
             raise TypeError('Only a newly fitted label model has out-of-fold scores.')
         return self.held_out
 
     def logits(self, positions: np.ndarray) -> np.ndarray:
         """[rows, tokens]. A missing target is all but impossible."""
-        ordered = self.order.apply(positions)
-        return self.stacked(np.stack([member.scores(positions, ordered) for member in self.members], axis=-1))
+        encoded = self.order.apply(positions)
+        return self.stacked(np.stack([member.scores(positions, encoded) for member in self.members], axis=-1))
 
     def stacked(self, member_scores: np.ndarray) -> np.ndarray:
         """Logits from `[rows, outputs, members]`."""
@@ -88,49 +90,57 @@ def fit_label_model(
     """Learn the target from rows that all have one. The class shares are for the caller to set."""
     tokens, has_classes = target_positions.astype(np.intp), target.edges is None
     counts = np.bincount(tokens, minlength=len(target.labels) - (target.missing is not None))
-    if has_classes:
-        outcomes = np.eye(len(counts))[tokens][:, int(len(counts) == 2) :]
-        # Weights that undo the thinning of a large class would drown the rare one.
-        weights = weights / (np.bincount(tokens, weights, len(counts)) / np.maximum(counts, 1))[tokens]
-    else:
-        outcomes = special.ndtri((stats.rankdata(target_positions)[:, None] - 0.5) / len(tokens))
-        weights = weights / weights.mean()
-    dealt = deal_folds(tokens, rng)
-    order, ordered = CategoryOrder.fit(
-        fields, positions, outcomes @ np.arange(1, outcomes.shape[1] + 1), dealt
-    )
-    folds = folds_needed(dealt, max(counts.min(), 1) if len(counts) == 2 else len(tokens))
+    outcomes, weights = _outcomes(target_positions, weights, counts, has_classes)
+    fold_of = assign_folds(tokens, rng)
+    folds = folds_needed(fold_of, max(counts.min(), 1) if len(counts) == 2 else len(tokens))
+    order, encoded = CategoryOrder.fit(fields, positions, outcomes, fold_of)
     problem = Problem(
-        fields, positions, np.ascontiguousarray(ordered), outcomes.astype(np.float32), has_classes,
-        weights.astype(np.float32), folds, deadline,
-    )  # fmt: skip
+        fields, positions, encoded, outcomes.astype(np.float32), has_classes, weights, folds, deadline
+    )
 
-    members: list[Any]
-    if estimator is not None:
+    members: list[Member]
+    if estimator is None:
+        members, member_scores = _fit_members(problem, rng)
+        mix, intercept = _stack(problem, member_scores)
+    else:
         member, scores = fit_estimator(estimator, problem, rng)
         members, member_scores = [member], scores[..., None]
         mix, intercept = np.ones(1), np.zeros(outcomes.shape[1])
-    else:
-        fitters = [
-            fit_additive,
-            fit_forest,
-            *([fit_booster] if outcomes.shape[1] <= MOST_BOOSTED_CLASSES else []),
-        ]
-        fitted = [fit(problem, rng) for fit in fitters]
-        member_scores = np.stack([scores for _, scores in fitted], axis=-1).astype(float)
-        mix = _stack(problem, member_scores)[0]
-        useful = np.flatnonzero(mix >= SMALLEST_WEIGHT * mix.sum())
-        members, member_scores = [fitted[index][0] for index in useful], member_scores[..., useful]
-        mix, intercept = _stack(problem, member_scores)
 
-    model = LabelModel(order, members, mix, intercept, len(target.labels), None)
+    scatter = None
     if not has_classes:
-        predictions = member_scores[:, 0] @ mix + intercept
-        model.scatter = _scatter(predictions, outcomes[problem.held_out, 0], counts)
+        scatter = _scatter(member_scores[:, 0] @ mix + intercept, outcomes[problem.held_out, 0], counts)
+    model = LabelModel(order, members, mix, intercept, len(target.labels), scatter)
     temperature = _temperature(problem, member_scores, mix, intercept)
     shares = np.bincount(tokens, minlength=model.tokens) / len(tokens)
     model.held_out = HeldOut(problem.held_out, model.stacked(member_scores), temperature, shares)
     return model
+
+
+def _outcomes(
+    positions: np.ndarray, weights: np.ndarray, counts: np.ndarray, has_classes: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """The target as `Problem.outcomes`, and the weights scaled to a mean of 1."""
+    if not has_classes:
+        normal_scores = special.ndtri((stats.rankdata(positions)[:, None] - 0.5) / len(positions))
+        return normal_scores, (weights / weights.mean()).astype(np.float32)
+    tokens = positions.astype(np.intp)
+    # Scale within each class: weights that undo the thinning of a large class would swamp a rare one.
+    class_means = np.bincount(tokens, weights, len(counts)) / np.maximum(counts, 1)
+    indicators = np.eye(len(counts))[tokens]
+    outcomes = indicators[:, 1:] if len(counts) == 2 else indicators
+    return outcomes, (weights / class_means[tokens]).astype(np.float32)
+
+
+def _fit_members(problem: Problem, rng: np.random.Generator) -> tuple[list[Member], np.ndarray]:
+    """The members that are worth keeping, and their out-of-fold scores, `[rows, outputs, members]`."""
+    fitted: list[tuple[Member, np.ndarray]] = [fit_additive(problem), fit_forest(problem, rng)]
+    if problem.outcomes.shape[1] <= MOST_BOOSTED_CLASSES:
+        fitted.append(fit_booster(problem, rng))
+    member_scores = np.stack([scores for _, scores in fitted], axis=-1).astype(float)
+    mix, _ = _stack(problem, member_scores)
+    kept = np.flatnonzero(mix >= SMALLEST_WEIGHT * mix.sum())
+    return [fitted[index][0] for index in kept], member_scores[..., kept]
 
 
 def _stack(problem: Problem, member_scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -144,10 +154,9 @@ def _stack(problem: Problem, member_scores: np.ndarray) -> tuple[np.ndarray, np.
         mix, intercept = parameters[:count], parameters[count:]
         scores, uneven = centred @ mix + intercept, mix - 1 / count
         errors = weights * (problem.means(scores) - outcomes)
-        loss = (weights * problem.losses(scores, outcomes)).sum() + EVENNESS * uneven @ uneven / 2
-        return loss, np.append(
-            np.einsum('ro,rom->m', errors, centred) + EVENNESS * uneven, errors.sum(axis=0)
-        )
+        loss = (weights * problem.losses(scores, outcomes)).sum() + WEIGHT_PENALTY * uneven @ uneven / 2
+        mix_gradient = np.einsum('ro,rom->m', errors, centred) + WEIGHT_PENALTY * uneven
+        return loss, np.append(mix_gradient, errors.sum(axis=0))
 
     start = np.append(np.full(count, 1 / count), problem.baseline())
     bounds = [(0.0, 10.0)] * count + [(-30.0, 30.0)] * len(centre)
@@ -158,7 +167,7 @@ def _stack(problem: Problem, member_scores: np.ndarray) -> tuple[np.ndarray, np.
 def _temperature(
     problem: Problem, member_scores: np.ndarray, mix: np.ndarray, intercept: np.ndarray
 ) -> float:
-    """Doubt of variance v flattens a logit by the root of 1 + v pi / 8. The members' spread gives v."""
+    """Uncertainty of variance v divides a logit by sqrt(1 + v pi / 8). v is the variance among members."""
     if not problem.has_classes or len(mix) < 2:
         return 1.0
     means = problem.means(member_scores @ mix + intercept)
@@ -169,7 +178,7 @@ def _temperature(
 def _scatter(
     predictions: np.ndarray, outcomes: np.ndarray, counts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """At each level of the prediction, where the errors of the rows predicted nearby would put the target."""
+    """Levels of the prediction, and the bins' logits at each, from the residuals of the nearest rows."""
     order = np.argsort(predictions)
     predictions, errors = predictions[order], (outcomes - predictions)[order]
     centres = np.linspace(0, len(order) - 1, SCATTER_LEVELS).round().astype(np.intp)
