@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sdv_prro.reports.reader import is_category
 
-# Rarer categories, like unseen ones, get no indicator.
+# The rarest categories of a column with more than this share one indicator. Unseen ones get none.
 MAX_CATEGORIES = 64
 # Keeps a wild synthetic or validation value finite in float32 arithmetic.
 MAX_DEVIATIONS = 1e6
@@ -25,30 +27,35 @@ class Matrices:
 
 def encode(train: pd.DataFrame, answers: np.ndarray, validation: pd.DataFrame) -> Matrices:
     """Standardise numbers and one-hot encode categories, learning from the training rows alone."""
-    rows = pd.concat([train, validation])
-    blocks = [
-        (_indicators if is_category(cells) else _standardised)(cells, len(train)) for _, cells in rows.items()
-    ]
-    matrix = np.hstack(blocks, dtype=np.float32)
-    fields = np.repeat(np.arange(len(blocks)), [block.shape[1] for block in blocks])
-    return Matrices(matrix[: len(train)], answers, matrix[len(train) :], fields)
+    rows, count = pd.concat([train, validation]), len(train)
+    categorical = np.array([is_category(cells) for _, cells in rows.items()])
+    blocks, fields = [], np.empty(0, np.intp)
+    for transform, chosen in ((_standardised, ~categorical), (_one_hot, categorical)):
+        if chosen.any():
+            block, columns = transform(rows.loc[:, chosen].to_numpy(), count)
+            blocks.append(block)
+            fields = np.append(fields, np.flatnonzero(chosen)[columns])
+    matrix = np.hstack(blocks, dtype=np.float32).take(fields.argsort(kind='stable'), axis=1)
+    return Matrices(matrix[:count], answers, matrix[count:], np.sort(fields))
 
 
-def _indicators(cells: pd.Series, training_rows: int) -> np.ndarray:
-    """Missing is a category like any other."""
-    positions, _ = pd.factorize(cells, sort=True, use_na_sentinel=False)
-    counts = np.bincount(positions[:training_rows])
-    common = np.argsort(-counts, kind='stable')[:MAX_CATEGORIES]
-    return positions[:, None] == np.sort(common[counts[common] > 0])
+def _one_hot(cells: np.ndarray, training_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The features, and the column of each. Missing is a category like any other."""
+    encoder = OneHotEncoder(max_categories=MAX_CATEGORIES, handle_unknown='ignore', dtype=bool)
+    widths = [min(len(labels), MAX_CATEGORIES) for labels in encoder.fit(cells[:training_rows]).categories_]
+    return encoder.transform(cells).toarray(), np.repeat(np.arange(len(widths)), widths)
 
 
-def _standardised(cells: pd.Series, training_rows: int) -> np.ndarray:
-    """A missing cell becomes the median, and gets an indicator if training rows have any."""
-    missing = cells.isna().to_numpy()
-    if missing[:training_rows].all():
-        return np.zeros((len(cells), 1))
-    numbers = cells.fillna(cells.iloc[:training_rows].median()).to_numpy()
-    known = numbers[:training_rows]
-    scaled = (numbers - known.mean()) / (known.std() if np.ptp(known) else np.inf)
-    scaled = scaled.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
-    return np.column_stack([scaled, missing] if missing[:training_rows].any() else [scaled])
+def _standardised(cells: np.ndarray, training_rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The features, and the column of each.
+
+    A missing cell becomes the median, and gets an indicator if some training rows lack the column and others
+    do not. A column that is constant in the training rows is zero in all rows.
+    """
+    imputer = SimpleImputer(strategy='median', keep_empty_features=True).fit(cells[:training_rows])
+    filled, missing = imputer.transform(cells), np.isnan(cells)
+    known = filled[:training_rows]
+    scaled = StandardScaler().fit(known).transform(filled) * (np.ptp(known, axis=0) > 0)
+    gaps = np.flatnonzero(missing[:training_rows].std(axis=0))
+    features = np.hstack([scaled.clip(-MAX_DEVIATIONS, MAX_DEVIATIONS), missing[:, gaps]])
+    return features, np.append(np.arange(cells.shape[1]), gaps)
