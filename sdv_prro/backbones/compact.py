@@ -24,7 +24,6 @@ from sdv_prro.codecs.field import Field
 # For tables of fewer rows than each key: the width, the hidden width and the number of cosines.
 SIZES = {2500: (32, 64, 8), 10_000: (48, 96, 10), 100_000: (48, 128, 12), np.inf: (64, 256, 16)}
 BATCH_ROWS = {1000: 32, 4000: 64, 10_000: 128, np.inf: 256}
-WAVE_DECAY = 1.5
 # Mixing weights grow with the square of the columns. Past this many for each row, they overfit.
 MIXING_WEIGHTS_PER_ROW = 5
 MOST_MIXING_WEIGHTS = 2**21
@@ -63,7 +62,7 @@ class _Vocabulary(nn.Module):
         """Make the column in `slot` start out drawing its tokens with these shares."""
         size = len(shares)
         alone = stands_alone(field, shares)
-        self.basis[slot, :size] = torch.as_tensor(smooth_basis(field, self.basis.shape[2], WAVE_DECAY))
+        self.basis[slot, :size] = torch.as_tensor(smooth_basis(field, self.basis.shape[2]))
         freedom = np.where(alone, 1, np.minimum(shares * rows / OWN_VECTOR_ROWS, 0.3))
         self.freedom[slot, :size, 0] = torch.as_tensor(freedom)
         self.prior[slot, :size, 0] = torch.as_tensor(np.log(shares + 0.1 / rows))
@@ -223,7 +222,7 @@ class _Cursor(TableCursor):
 
     @cached_property
     @torch.no_grad()
-    def odds(self) -> torch.Tensor:
+    def odds(self) -> torch.Tensor:  # type: ignore[override]
         """[tokens, rows] for the next column."""
         network, column = self.backbone, self.column
         output, earlier = network.output_of[column], self.starts[column]

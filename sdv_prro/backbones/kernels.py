@@ -18,7 +18,10 @@ def half_precision(inputs: torch.Tensor) -> contextlib.AbstractContextManager[ob
 def linear(
     inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None, relu: bool = False
 ) -> torch.Tensor:
-    """`inputs @ weight.T + bias`. Outside training, oneDNN's is twice as quick as MKL's on AMD processors."""
+    """`inputs @ weight.T + bias`. For inference on many rows, this calls oneDNN through a private operator.
+
+    With `functional.linear` alone, sampling takes 5 to 45% longer on an AMD EPYC (`benchmarks.own_code`).
+    """
     is_plain = torch.is_grad_enabled() or torch.is_autocast_enabled('cpu') or not inputs.is_cpu
     if is_plain or max(len(inputs), len(weight)) < MANY_ROWS or not torch.backends.mkldnn.is_available():
         outputs = torch.nn.functional.linear(inputs, weight, bias)

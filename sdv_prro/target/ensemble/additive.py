@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, sparse
+from sklearn.preprocessing import SplineTransformer
 
-from sdv_prro.backbones.basis import smooth_basis, stands_alone
+from sdv_prro.backbones.basis import stands_alone
 from sdv_prro.codecs.field import Field
 from sdv_prro.state import saved_as
 from sdv_prro.target.ensemble.problem import Problem
 
 # These were tuned on the holdout rows of other splits of the benchmark tables.
-WAVES = 6
-WAVE_DECAY = 1.5
+KNOTS = 4
 # Prior standard deviations of a coefficient. Cross-validation chooses one.
 PRIOR_SCALES = (0.1, 0.3, 1.0)
 MOST_ITERATIONS = 50
@@ -52,8 +52,12 @@ def fit_additive(problem: Problem) -> tuple[Additive, np.ndarray]:
 
 
 def _terms(field: Field, shares: np.ndarray) -> sparse.coo_array:
-    """[tokens, terms]: waves over the rank, the value itself, and an indicator where a token needs one."""
-    smooth = smooth_basis(field, WAVES, WAVE_DECAY)
+    """[tokens, terms]: cubic splines of the rank, the value itself, and indicators for some tokens."""
+    smooth = np.zeros((len(shares), KNOTS + 2))
+    if field.ordered > 2:
+        smooth[: field.ordered] = 2 * SplineTransformer(KNOTS).fit_transform(
+            np.arange(field.ordered)[:, None]
+        )
     if field.edges is not None and field.ordered > 1:
         middles, weights = field.edges[:-1] / 2 + field.edges[1:] / 2, shares[: field.ordered] + 1e-9
         centred = middles - np.average(middles, weights=weights)
@@ -74,7 +78,11 @@ def _solve(
     masks: np.ndarray,
     scales: np.ndarray,
 ) -> np.ndarray:
-    """Fit one ridge model for each column of `masks` in one L-BFGS run: `[tokens, models * outputs]`."""
+    """Fit one ridge model for each column of `masks` in one L-BFGS run: `[tokens, models * outputs]`.
+
+    One `LogisticRegression` or `Ridge` for each predicts as well, but adds 2 to 14% to a whole fit
+    (`benchmarks.own_code`).
+    """
     outputs = problem.outcomes.shape[1]
     outcomes = np.tile(problem.outcomes, len(scales))
     weights = np.repeat(masks * problem.weights[:, None], outputs, axis=1).astype(np.float32)

@@ -48,7 +48,11 @@ class Forest:
 
 
 def fit_forest(problem: Problem, rng: np.random.Generator) -> tuple[Forest, np.ndarray]:
-    """The model, and its scores for held-out rows from the trees that did not see them."""
+    """The model, and its scores for held-out rows from the trees that did not see them.
+
+    `ExtraTreesRegressor` predicts as well and adds up to 4% to a fit (`benchmarks.own_code`), but it draws
+    its own bags, row by row.
+    """
     rows, features = problem.encoded.shape
     mean = problem.means(problem.baseline())
     forest = Forest([], features, float(mean.min() / 20 + 1e-6) if problem.has_classes else None)
@@ -82,7 +86,11 @@ def tree_arrays(tree: Any) -> dict[str, np.ndarray]:
 
 
 def _compile(arrays: dict[str, np.ndarray], features: int) -> Any:
-    """A scikit-learn `Tree` that finds each row's leaf."""
+    """A scikit-learn `Tree` that finds each row's leaf. The class is private.
+
+    Walking the arrays in NumPy instead makes sampling 32 to 67% slower on four tables of five
+    (`benchmarks.own_code`).
+    """
     nodes = np.zeros(len(arrays['value']), NODE_DTYPE)
     for name in _NODE_FIELDS:
         nodes[name] = arrays[name]

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from sklearn.model_selection import PredefinedSplit
+from sklearn.preprocessing import TargetEncoder
 
 from sdv_prro.codecs.field import Field
 from sdv_prro.state import saved_as
@@ -13,7 +15,7 @@ FOLDS = 5
 # No further fold is fitted once the held-out rows, and those of the rarest class, number this many.
 ENOUGH_ROWS = 2000
 ENOUGH_OF_RAREST = 200
-# With more categories than this, a row is encoded from the other folds, or its own label would leak.
+# Up to this many categories are ranked. More are encoded from the other folds, or a row's label would leak.
 FEW_CATEGORIES = 12
 # A category's mean is shrunk towards the overall mean as if by this many more rows.
 SHRINK_ROWS = 10
@@ -102,25 +104,19 @@ class CategoryOrder:
     def fit(
         cls, fields: list[Field], positions: np.ndarray, outcomes: np.ndarray, fold_of: np.ndarray
     ) -> tuple['CategoryOrder', np.ndarray]:
-        """Also give the training rows in that order; many categories are scored by the other folds."""
-        outcome = outcomes @ np.arange(1, outcomes.shape[1] + 1)
+        """The order, and the training rows as `Problem.encoded`."""
+        features = [i for i, field in enumerate(fields) if not field.ordered and len(field.labels) > 2]
         tables, encoded = {}, positions.copy()
-        for feature, field in enumerate(fields):
-            if field.ordered or len(field.labels) <= 2:
-                continue
-            tokens, size = positions[:, feature].astype(np.intp), len(field.labels)
-            sums, counts = (
-                np.bincount(fold_of * size + tokens, weights, FOLDS * size).reshape(FOLDS, size)
-                for weights in (outcome - outcome.mean(), None)
-            )
-            means = sums.sum(0) / (counts.sum(0) + SHRINK_ROWS)
-            if size <= FEW_CATEGORIES:
+        if features:
+            categories = [np.arange(len(fields[feature].labels)) for feature in features]
+            encoder = TargetEncoder(categories, 'continuous', SHRINK_ROWS, PredefinedSplit(fold_of))
+            outcome = outcomes @ np.arange(1, outcomes.shape[1] + 1)
+            encoded[:, features] = encoder.fit_transform(positions[:, features].astype(np.intp), outcome)
+            tables = {i: means.astype(np.float32) for i, means in zip(features, encoder.encodings_)}
+        for feature, means in tables.items():
+            if len(means) <= FEW_CATEGORIES:
                 tables[feature] = means.argsort().argsort().astype(np.float32)
-                encoded[:, feature] = tables[feature][tokens]
-            else:
-                tables[feature] = means.astype(np.float32)
-                others = (sums.sum(0) - sums) / (counts.sum(0) - counts + SHRINK_ROWS)
-                encoded[:, feature] = others[fold_of, tokens]
+                encoded[:, feature] = tables[feature][positions[:, feature].astype(np.intp)]
         return cls(tables), encoded
 
     def apply(self, positions: np.ndarray) -> np.ndarray:
