@@ -14,10 +14,8 @@ class AdamW:
     def __init__(self, parameters: list[torch.nn.Parameter], weight_decay: float) -> None:
         self.weight_decay = weight_decay
         # Each parameter, the running means of its gradient and squared gradient, and its number of steps.
-        self.states = [
-            (p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device))
-            for p in parameters
-        ]
+        steps = torch.zeros((), device=parameters[0].device)
+        self.states = [(p, torch.zeros_like(p), torch.zeros_like(p), steps.clone()) for p in parameters]
 
     @torch.no_grad()
     def step(self, learning_rate: float) -> None:

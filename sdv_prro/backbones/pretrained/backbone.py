@@ -175,7 +175,7 @@ class PretrainedBackbone(Backbone):
         script = Script(tokenizer, [field.name for field in fields], state['texts'])
         if script.pieces != state['pieces']:
             raise InputError(
-                'The saved tokenizer reads text differently here. Use the same transformers version.'
+                'The saved tokenizer splits text differently. Use the same transformers version.'
             )
         for trie, shares, bias in zip(script.tries, state['shares'], state['biases']):
             trie.set_shares(shares)

@@ -31,9 +31,8 @@ def backbone_from_great(
     attributes, columns = _attributes(model_or_folder), great_columns(model_or_folder)
     for field in fields:
         if field.name not in columns:
-            raise InputError(
-                f'The GReaT model was not fitted on the column {field.name!r}.{nearest(field.name, columns)}'
-            )
+            hint = nearest(field.name, columns)
+            raise InputError(f'The GReaT model was not fitted on the column {field.name!r}.{hint}')
     with advice_on_memory('model'), torch.random.fork_rng(devices=[]):
         model, tokenizer = _weights(model_or_folder, attributes, parsed)
         texts = [great_texts(field, attributes, model, tokenizer) for field in fields]

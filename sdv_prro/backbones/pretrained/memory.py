@@ -22,6 +22,5 @@ def advice_on_memory(setting: str) -> Iterator[None]:
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not any(sign in str(error) for sign in SIGNS):
             raise
-        raise LimitError(
-            f'The language model ran out of memory {ADVICE[setting]} or choose a smaller backbone.'
-        ) from error
+        message = f'The language model ran out of memory {ADVICE[setting]} or choose a smaller backbone.'
+        raise LimitError(message) from error

@@ -93,9 +93,7 @@ def keep_pieces(model: Any, pieces: list[int]) -> None:
     """Cut the vocabulary down to `pieces`, renumbered from zero: no other logit is computed or trained."""
     embedding, head = model.get_input_embeddings(), model.get_output_embeddings()
     if pieces[-1] >= embedding.num_embeddings:
-        raise InputError(
-            'The tokenizer has more tokens than the model. Use the one that it was trained with.'
-        )
+        raise InputError('The tokenizer has more tokens than the model. Use the one it was trained with.')
     with torch.no_grad():
         # A set, since the two layers may share their weight.
         for parameter in {*embedding.parameters(), *head.parameters()}:

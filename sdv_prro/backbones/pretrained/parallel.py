@@ -30,9 +30,7 @@ class ProcessGroup:
         """`[2, rows]` losses of the whole batch, with gradients for this process's rows alone."""
         checksum = zlib.crc32(tokens.tobytes())
         if self._sum(torch.tensor(checksum)) != checksum * self.size:
-            raise InputError(
-                'To train on several devices, give every process the same data and random_state.'
-            )
+            raise InputError('To train in several processes, give each the same data and random_state.')
         local = np.arange(len(tokens))[self.rank :: self.size]
         # A process without a row still needs a graph to run backward on.
         local_losses = losses_of(local if len(local) else np.array([0]))[:, : len(local)]
