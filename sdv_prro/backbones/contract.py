@@ -61,7 +61,7 @@ class Backbone(torch.nn.Module, ABC):
 
     @abstractmethod
     def recipe(self, rows: int) -> Recipe:
-        """Training settings for a table with this many rows."""
+        """Training settings for a table worth this many independent rows."""
 
     @abstractmethod
     def forward(

@@ -32,6 +32,19 @@ class TrainingRows:
     weights: np.ndarray
     # A table of distinct masks, and each row's index into it.
     allowed: dict[int, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict)
+    # An integer for each row, shared by the rows of one person. None makes each row its own person.
+    people: np.ndarray | None = None
+
+    @property
+    def effective_rows(self) -> int:
+        """How many independent rows the table is worth: the geometric mean of its rows and its people.
+
+        A person's rows may be copies or independent. On Adult with 40 rows a person, sizing the compact
+        backbone by this lowered the loss on new people by 6.6 nats a row for copies, and raised it by 0.04
+        for independent rows.
+        """
+        people = len(self.tokens) if self.people is None else len(np.unique(self.people))
+        return math.isqrt(people * len(self.tokens))
 
 
 @dataclass
@@ -78,7 +91,7 @@ def train(
 ) -> list[dict[str, float]]:
     """Leave `backbone` at its best checkpoint, and return the losses at each evaluation."""
     deadline = time.monotonic() + (budget.seconds or math.inf)
-    recipe = backbone.recipe(len(rows.tokens))
+    recipe = backbone.recipe(rows.effective_rows)
     fitted, held_out = split_holdout(rows, min(backbone.probe_rows, MOST_HELD_OUT), rng)
     steps_per_epoch = math.ceil(len(fitted) / recipe.batch_rows)
     last_step = budget.epochs * steps_per_epoch if budget.epochs else math.inf
@@ -122,10 +135,20 @@ def train(
 
 
 def split_holdout(rows: TrainingRows, most: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The rows to train on and at most `most` to evaluate on, each shuffled. A lone row serves as both."""
+    """The rows to train on, and at most `most` rows of other people to evaluate on, each shuffled.
+
+    A table of one person is split by row, and a lone row serves as both.
+    """
     order = rng.permutation(len(rows.tokens))
     wanted = max(1, min(int(len(order) * HELD_OUT_SHARE), most))
-    return order[wanted:] if len(order) > 1 else order, order[:wanted]
+    if rows.people is None or np.ptp(rows.people) == 0:
+        return order[wanted:] if len(order) > 1 else order, order[:wanted]
+    people, sizes = np.unique(rows.people, return_counts=True)
+    # People in random order, but those too large for the holdout last. The very last is always trained on.
+    queue = np.lexsort([rng.random(len(people)), np.maximum(sizes, wanted)])[:-1]
+    chosen = queue[: max(1, np.searchsorted(np.cumsum(sizes[queue]), wanted, 'right'))]
+    is_held_out = np.isin(rows.people[order], people[chosen])
+    return order[~is_held_out], order[is_held_out][:most]
 
 
 def _batches(rows: np.ndarray, per_epoch: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
