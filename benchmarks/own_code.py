@@ -63,7 +63,7 @@ def extra_trees(problem, rng):
     bag_rows = min(rows, forest.MOST_BAG_ROWS)
     fitted = ensemble.ExtraTreesRegressor(
         forest.TREES,
-        min_samples_leaf=max(forest.LEAF_ROWS, bag_rows // 1000),
+        min_samples_leaf=max(forest.LEAF_PEOPLE, bag_rows // 1000),
         max_features=min(max(2 * features // 3, 3), features, 24),
         bootstrap=True,
         max_samples=bag_rows,
@@ -76,10 +76,10 @@ def extra_trees(problem, rng):
 
 
 def folds_by(splitter):
-    def assign(tokens, *others):
+    def assign(tokens, people, rng):
         folds = np.empty(len(tokens), np.intp)
-        split = splitter(FOLDS, shuffle=True, random_state=0).split
-        for fold, (_, rows) in enumerate(split(tokens, tokens, np.arange(len(tokens)))):
+        split = splitter(FOLDS, shuffle=True, random_state=rng.integers(2**31)).split
+        for fold, (_, rows) in enumerate(split(tokens, tokens, people)):
             folds[rows] = fold
         return folds
 

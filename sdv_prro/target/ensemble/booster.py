@@ -48,7 +48,11 @@ def fit_booster(problem: Problem, rng: np.random.Generator) -> tuple[Booster, np
     settings = _settings(problem, rng)
 
     def start(rows: np.ndarray | slice) -> tuple[Any, Any]:
-        features, outcomes, weights = problem.encoded[rows], problem.outcomes[rows], problem.weights[rows]
+        features, outcomes, weights = (
+            problem.encoded[rows],
+            problem.outcomes[rows],
+            problem.tree_weights[rows],
+        )
         matrix = xgboost.DMatrix(features, outcomes, weight=weights, nthread=settings['nthread'])
         return xgboost.Booster(settings, [matrix]), matrix
 
@@ -76,7 +80,8 @@ def _settings(problem: Problem, rng: np.random.Generator) -> dict[str, Any]:
         'objective': 'binary:logistic' if problem.has_classes else 'reg:squarederror',
         'eta': 0.15,
         'max_depth': next(depth for limit, depth in DEPTHS.items() if len(problem.weights) < limit),
-        'min_child_weight': 1 if problem.has_classes else 5,
+        # Five people for a number, and four or more for classes, where a row's hessian is at most 1/4.
+        'min_child_weight': (1 if problem.has_classes else 5) * problem.rows_per_person,
         'lambda': 3,
         'subsample': 0.8,
         'colsample_bytree': float(np.clip(4 / np.sqrt(len(problem.fields)), 0.2, 0.8)),

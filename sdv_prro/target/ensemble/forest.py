@@ -14,8 +14,8 @@ from sdv_prro.target.ensemble.problem import Problem, log_odds
 
 # These were tuned on the holdout rows of other splits of the benchmark tables.
 TREES = 32
-# Smaller leaves would remember single rows.
-LEAF_ROWS = 5
+# Smaller leaves would remember single people.
+LEAF_PEOPLE = 5
 BAG_SHARE = 0.7
 MOST_BAG_ROWS = 12_000
 
@@ -51,7 +51,7 @@ def fit_forest(problem: Problem, rng: np.random.Generator) -> tuple[Forest, np.n
     """The model, and its scores for held-out rows from the trees that did not see them.
 
     `ExtraTreesRegressor` predicts as well and adds up to 4% to a fit (`benchmarks.own_code`), but it draws
-    its own bags, row by row.
+    its bags row by row, and so cannot keep a person whole.
     """
     rows, features = problem.encoded.shape
     mean = problem.means(problem.baseline())
@@ -60,17 +60,22 @@ def fit_forest(problem: Problem, rng: np.random.Generator) -> tuple[Forest, np.n
     held_out_features = problem.encoded[held_out]
     # A row that is in every bag gets the mean.
     votes, voters = np.tile(mean * 1e-3, (len(held_out), 1)), np.full((len(held_out), 1), 1e-3)
-    bag_rows = max(min(int(rows * BAG_SHARE), MOST_BAG_ROWS), 1)
-    outcomes = problem.outcomes.astype(float)
+    people, rows_per_person = problem.people.max() + 1, problem.rows_per_person
+    bag_people = max(int(min(people * BAG_SHARE, MOST_BAG_ROWS / rows_per_person)), 1)
+    outcomes, weights = problem.outcomes.astype(float), problem.tree_weights
     learner = ExtraTreeRegressor(
-        min_samples_leaf=max(LEAF_ROWS, bag_rows // 1000),
+        min_samples_leaf=max(LEAF_PEOPLE, int(bag_people * rows_per_person) // 1000),
         max_features=min(max(2 * features // 3, 3), features, 24),
         random_state=np.random.RandomState(rng.integers(2**31)),
     )
     with sklearn.config_context(skip_parameter_validation=True):
         for _ in range(TREES):
-            in_bag = rng.permutation(rows) < bag_rows
-            tree = learner.fit(by_column, outcomes, problem.weights * in_bag, check_input=False).tree_
+            in_bag = (rng.permutation(people) < bag_people)[problem.people]
+            if people < rows:
+                learner.min_weight_fraction_leaf = min(
+                    LEAF_PEOPLE * rows_per_person / (weights @ in_bag), 0.5
+                )
+            tree = learner.fit(by_column, outcomes, weights * in_bag, check_input=False).tree_
             forest.trees.append(tree_arrays(tree))
             out_of_bag = ~in_bag[held_out, None]
             votes += forest.trees[-1]['value'][tree.apply(held_out_features)] * out_of_bag

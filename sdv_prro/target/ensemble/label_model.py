@@ -86,16 +86,25 @@ def fit_label_model(
     rng: np.random.Generator,
     estimator: Any = None,
     deadline: float = math.inf,
+    people: np.ndarray | None = None,
 ) -> LabelModel:
-    """Learn the target from rows that all have one. The class shares are for the caller to set."""
+    """Learn the target from rows that all have one. The class shares are for the caller to set.
+
+    `people` has an integer for each row, shared by the rows of one person. Folds and bags then take whole
+    people, and a tree's leaf rests on about five of them or more. None makes each row its own person, and so
+    does a table of one person, which has nobody to hold out.
+    """
     tokens, has_classes = target_positions.astype(np.intp), target.edges is None
     counts = np.bincount(tokens, minlength=len(target.labels) - (target.missing is not None))
     outcomes, weights = _outcomes(target_positions, weights, counts, has_classes)
-    fold_of = assign_folds(tokens, rng)
-    folds = folds_needed(fold_of, max(counts.min(), 1) if len(counts) == 2 else len(tokens))
+    if people is None or np.ptp(people) == 0:
+        people = np.arange(len(tokens))
+    people = np.unique(people, return_inverse=True)[1]
+    fold_of = assign_folds(tokens, people, rng)
+    folds = folds_needed(fold_of, tokens, people, is_binary=len(counts) == 2)
     order, encoded = CategoryOrder.fit(fields, positions, outcomes, fold_of)
     problem = Problem(
-        fields, positions, encoded, outcomes.astype(np.float32), has_classes, weights, folds, deadline
+        fields, positions, encoded, outcomes.astype(np.float32), has_classes, weights, folds, people, deadline
     )
 
     members: list[Member]
@@ -164,14 +173,12 @@ def _stack(problem: Problem, member_scores: np.ndarray) -> tuple[np.ndarray, np.
     return best[:count], best[count:] - centre @ best[:count]
 
 
-def _temperature(
-    problem: Problem, member_scores: np.ndarray, mix: np.ndarray, intercept: np.ndarray
-) -> float:
+def _temperature(problem: Problem, scores: np.ndarray, mix: np.ndarray, intercept: np.ndarray) -> float:
     """Uncertainty of variance v divides a logit by sqrt(1 + v pi / 8). v is the variance among members."""
     if not problem.has_classes or len(mix) < 2:
         return 1.0
-    means = problem.means(member_scores @ mix + intercept)
-    variance = np.average(member_scores.var(axis=2, ddof=1), weights=means * (1 - means) + 1e-12)
+    means = problem.means(scores @ mix + intercept)
+    variance = np.average(scores.var(axis=2, ddof=1), weights=means * (1 - means) + 1e-12)
     return max(round(float(1 + variance * np.pi / 8) ** -0.5, 2), LOWEST_TEMPERATURE)
 
 

@@ -12,8 +12,8 @@ from sdv_prro.state import saved_as
 
 # These were tuned on the holdout rows of other splits of the benchmark tables.
 FOLDS = 5
-# No further fold is fitted once the held-out rows, and those of the rarest class, number this many.
-ENOUGH_ROWS = 2000
+# No further fold is fitted once the held-out people, and those of the rarer class, number this many.
+ENOUGH_PEOPLE = 2000
 ENOUGH_OF_RAREST = 200
 # Up to this many categories are ranked. More are encoded from the other folds, or a row's label would leak.
 FEW_CATEGORIES = 12
@@ -43,7 +43,20 @@ class Problem:
     weights: np.ndarray
     # The held-out rows of each fold. Large tables hold out only some of their rows.
     folds: list[np.ndarray]
+    # Each row's person, numbered from zero without gaps.
+    people: np.ndarray
     deadline: float
+
+    @property
+    def rows_per_person(self) -> float:
+        """The mean."""
+        return len(self.people) / (int(self.people.max()) + 1)
+
+    @property
+    def tree_weights(self) -> np.ndarray:
+        """`weights`, lowered for people with more rows than the mean, so that nobody fills a leaf alone."""
+        caps = np.minimum(self.rows_per_person / np.bincount(self.people), 1, dtype=np.float32)
+        return self.weights * caps[self.people]
 
     @property
     def held_out(self) -> np.ndarray:
@@ -80,17 +93,28 @@ def log_odds(probabilities: np.ndarray, floor: float = 1e-6) -> np.ndarray:
     return np.log((probabilities + floor) / (1 - probabilities + floor))
 
 
-def assign_folds(tokens: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Each row's fold, with every token spread evenly over the folds."""
-    folds = np.empty(len(tokens), np.intp)
-    folds[np.lexsort([rng.random(len(tokens)), tokens])] = np.arange(len(tokens)) % FOLDS
-    return folds
+def assign_folds(tokens: np.ndarray, people: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each row's fold. People stay whole, and are stratified by their rarest token and their rows of it.
+
+    `StratifiedGroupKFold` predicts as well, but with one row a person it adds 4 to 61% to a whole fit
+    (`benchmarks.own_code`). `StratifiedKFold` knows no people, and refuses a target with no value on 5 rows.
+    """
+    rarest_first = np.lexsort([tokens, np.bincount(tokens)[tokens]])
+    strata = tokens[rarest_first[np.unique(people[rarest_first], return_index=True)[1]]]
+    sizes = np.bincount(people, tokens == strata[people])
+    folds = np.empty(len(strata), np.intp)
+    folds[np.lexsort([rng.random(len(strata)), sizes, strata])] = np.arange(len(strata)) % FOLDS
+    return folds[people]
 
 
-def folds_needed(fold_of: np.ndarray, rarest: int) -> list[np.ndarray]:
-    """The rows of each fold to fit: all folds of a small table, and fewer of a large one."""
-    count = np.ceil(FOLDS * max(ENOUGH_ROWS / len(fold_of), ENOUGH_OF_RAREST / rarest))
-    return [np.flatnonzero(fold_of == fold) for fold in range(int(min(count, FOLDS, len(fold_of))))]
+def folds_needed(
+    fold_of: np.ndarray, tokens: np.ndarray, people: np.ndarray, is_binary: bool
+) -> list[np.ndarray]:
+    """The rows of each fold to fit: all folds for a table of few people, and fewer for one of many."""
+    everyone = people.max() + 1
+    rarest = min(len(np.unique(people[tokens == token])) for token in (0, 1)) if is_binary else everyone
+    count = np.ceil(FOLDS * max(ENOUGH_PEOPLE / everyone, ENOUGH_OF_RAREST / max(rarest, 1)))
+    return [np.flatnonzero(fold_of == fold) for fold in range(int(min(count, FOLDS, everyone)))]
 
 
 @saved_as('category_order')
