@@ -124,6 +124,7 @@ def main() -> None:
     results = []
     for name in table_names(arguments.folder, arguments.tables):
         table = load_table(arguments.folder, name)
+        measure(table, arguments.seed)  # A first run is slower.
         for seed, (swap, patch) in product(range(arguments.repeats), SWAPS.items()):
             with mock.patch.object(*patch):
                 steps = {step: on_own_generator(getattr(label_model, step)) for step in RANDOM_STEPS}
