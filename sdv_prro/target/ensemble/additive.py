@@ -80,7 +80,7 @@ def _solve(
 ) -> np.ndarray:
     """Fit one ridge model for each column of `masks` in one L-BFGS run: `[tokens, models * outputs]`.
 
-    One `LogisticRegression` or `Ridge` for each predicts as well, but adds 2 to 14% to a whole fit
+    One `LogisticRegression` or `Ridge` for each predicts as well, but adds 2 to 21% to a whole fit
     (`benchmarks.own_code`).
     """
     outputs = problem.outcomes.shape[1]

@@ -50,7 +50,7 @@ class Forest:
 def fit_forest(problem: Problem, rng: np.random.Generator) -> tuple[Forest, np.ndarray]:
     """The model, and its scores for held-out rows from the trees that did not see them.
 
-    `ExtraTreesRegressor` predicts as well and adds up to 4% to a fit (`benchmarks.own_code`), but it draws
+    `ExtraTreesRegressor` predicts as well and adds up to 12% to a fit (`benchmarks.own_code`), but it draws
     its bags row by row, and so cannot keep a person whole.
     """
     rows, features = problem.encoded.shape
