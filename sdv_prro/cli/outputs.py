@@ -1,20 +1,23 @@
 """Where commands may write, checked before any slow work."""
 
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from sdv_prro.atomic import atomic_path, link_target
 from sdv_prro.errors import InputError
 
 
 def check_output(path: Path, inputs: Iterable[Path | None], force: bool) -> None:
     """Refuse a file that is an input, that exists and is not to be replaced, or that cannot be written."""
-    if not path.parent.is_dir():
-        raise InputError(f"The folder '{path.parent}' does not exist.")
-    if not os.access(path.parent, os.W_OK):
-        raise InputError(f"The folder '{path.parent}' cannot be written to.")
+    folder = link_target(path).parent
+    if not folder.is_dir():
+        raise InputError(f"The folder '{folder}' does not exist.")
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"The folder '{folder}' cannot be written to.")
     if path.is_dir():
         raise InputError(f"'{path}' is a folder. Name a file.")
     if any(is_same_file(path, source) for source in inputs):
@@ -43,5 +46,6 @@ def staged(folder: Path) -> Iterator[Path]:
     with tempfile.TemporaryDirectory(dir=nearest_existing, prefix='.partial-') as scratch:
         yield Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        for path in Path(scratch).iterdir():
-            os.replace(path, folder / path.name)
+        with ExitStack() as replacements:
+            for path in list(Path(scratch).iterdir()):
+                shutil.move(path, replacements.enter_context(atomic_path(folder / path.name)))
