@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+MAX_COLUMNS = 2000
+
 
 class PRROError(ValueError):
     """The base of this package's errors: the input is at fault, not the program.

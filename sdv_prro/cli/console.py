@@ -1,5 +1,6 @@
 """What every command does at the terminal: progress, warnings and errors, each as one line on stderr."""
 
+import re
 import signal
 import sys
 import warnings
@@ -8,6 +9,7 @@ from typing import Any
 
 import click
 
+from sdv_prro.cli.options import READING
 from sdv_prro.errors import PRROError
 
 _HOST_ERROR_MODULES = (
@@ -18,6 +20,8 @@ _HOST_ERROR_MODULES = (
     'rdt.errors',
 )
 _INTERRUPTED = 130
+_FLAGS = {str(option.name): option.opts[0] for option in READING}
+_KEYWORD = re.compile(rf'`(?P<name>{"|".join(_FLAGS)})(?:=(?P<value>.+?))?`(?![\w\'"])')
 
 
 def _is_quiet() -> bool:
@@ -70,8 +74,14 @@ def run_command(command: click.Command, arguments: Sequence[str] | None) -> int:
 
 
 def _complain(kind: str, message: object) -> None:
-    lines = filter(None, map(str.strip, str(message).splitlines()))
+    lines = filter(None, map(str.strip, _KEYWORD.sub(_as_flag, str(message)).splitlines()))
     click.echo(f'{kind}: {" ".join(lines)}', err=True)
+
+
+def _as_flag(keyword: re.Match[str]) -> str:
+    """The reader's advice as it is typed here: --header-row 3 for `header_row=3`."""
+    flag = _FLAGS[keyword['name']]
+    return f'{flag} {keyword["value"]}' if keyword['value'] else flag
 
 
 def _input_errors() -> tuple[type[Exception], ...]:

@@ -93,10 +93,9 @@ def _pairs(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tu
     return values
 
 
-reading = _group(
-    'reading',
+READING = (
     _option('--sheet', metavar='NAME', help='The worksheet to read. Default: the largest.'),
-    _option('--encoding', metavar='NAME', help='The encoding of text that is not Unicode, such as cp1252.'),
+    _option('--encoding', metavar='NAME', help='Such as cp1252. Default: detected.'),
     _option('--separator', metavar='CHAR', help="What stands between cells: one character, or 'tab'."),
     _option('--header-row', type=click.IntRange(min=0), metavar='N', help='The row of names; 0 for none.'),
     _option('--drop-row', type=_POSITIVE, multiple=True, metavar='N', help='Leave out a row. Repeatable.'),
@@ -106,6 +105,7 @@ reading = _group(
     _option('--text', multiple=True, metavar='COLUMN', help='Keep a column as it is spelt. Repeatable.'),
     _option('--drop', multiple=True, metavar='COLUMN', help='Leave out a column. Repeatable.'),
 )
+reading = _group('reading', *READING)
 
 _FLAGS = {
     option.name: _flag(option) for option in dataclasses.fields(Config) if option.name not in _WITHOUT_FLAG

@@ -1,13 +1,16 @@
 """Numbers as people write them, with either decimal mark."""
 
+import math
+
 import pandas as pd
 import pyarrow as pa
 
 # One thousand and more with one decimal mark, and less than that with the other.
 AMBIGUOUS = r'[-+]?[1-9]\d{0,2}[.,]\d{3}'
+CURRENCY = r'[A-Z]{0,2}\$|[€£¥₹₩₽₺]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD'
 
 _GROUP_MARKS = {'.': r"[, '’]", ',': r"[. '’]"}
-_UNIT = r'^(?:[-+]?([$€£¥₹]) ?[-+]?[\d.,]+|[-+]?\d[\d., ]*?( ?[%$€£¥₹]| [^\d\s]{1,12}))$'
+_UNIT = rf"^(?:[-+]?({CURRENCY})[-+ ]*[\d., '’]+|[-+]?\d[\d., '’]*?( ?%| ?(?:{CURRENCY})| [^\d\s]{{1,12}}))$"
 
 
 def plain_signs(text: pd.Series) -> pd.Series:
@@ -18,11 +21,13 @@ def plain_signs(text: pd.Series) -> pd.Series:
     return signed.str.replace(r'^(.*\d)-$', r'-\1', regex=True)
 
 
-def shared_unit(text: pd.Series) -> str | None:
-    """The currency sign or unit that these values carry, if most do and it is always the same."""
+def split_unit(text: pd.Series) -> tuple[pd.Series, str]:
+    """The values without their currency or unit, and that unit, if most have one and it is the same."""
     sample = text.iloc[:: len(text) // 200 + 1].astype(object).str.extract(_UNIT)
     units = pd.concat([sample[0].dropna(), sample[1].dropna()]).str.strip()
-    return units.iloc[0] if len(units) > len(sample) / 2 and units.nunique() == 1 else None
+    if len(units) <= len(sample) / 2 or units.nunique() != 1:
+        return text, ''
+    return text.str.replace(units.iloc[0], '', regex=False).str.strip(), units.iloc[0]
 
 
 def fits(text: pd.Series, decimal: str) -> pd.Series:
@@ -39,3 +44,10 @@ def to_numbers(text: pd.Series, decimal: str) -> pd.Series:
     plain = text.str.replace(_GROUP_MARKS[decimal], '', regex=True).str.replace(decimal, '.', regex=False)
     numbers = pd.Series(pa.array(plain).cast(pa.float64()).to_numpy(), text.index)
     return numbers.astype('int64') if ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all() else numbers
+
+
+def ends_in_sum(cells: pd.Series) -> bool:
+    """Whether the last cell is the sum of the numbers above it, give or take their rounding."""
+    digits, _ = split_unit(plain_signs(cells.str.strip()))
+    readings = [to_numbers(digits[fit], mark) for mark in '.,' if (fit := fits(digits, mark)).iloc[-1]]
+    return any(math.isclose(each.iloc[:-1].sum(), each.iloc[-1], rel_tol=1e-4) for each in readings)

@@ -1,102 +1,167 @@
-"""The rows of a text file or a worksheet, as lists of text."""
+"""The rows of a text file or a worksheet, each as its number and its cells as text."""
 
+import bz2
 import csv
 import datetime
+import gzip
 import io
-import json
 import lzma
 import re
 import zlib
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import contextmanager, suppress
+from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
 
-from pandas.io.common import get_handle
+import chardet
+import clevercsv
+import openpyxl
+from clevercsv.dialect import SimpleDialect
 
-from sdv_prro.errors import InputError, nearest
+from sdv_prro.errors import InputError, LimitError, PRROError, nearest
+from sdv_prro.files.layout import Row, check_width
+from sdv_prro.files.notices import notice
 from sdv_prro.files.numbers import AMBIGUOUS
 
-_SNIFFED_LINES = 100
-_SNIFFED_CHARACTERS = 200_000
+MAX_UNPACKED_BYTES = 10**9
+_SAMPLE_CHARACTERS = 10_000
+_UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, BadZipFile, lzma.LZMAError, zlib.error)
 
 
-def text_rows(path: Path, encoding: str | None, separator: str | None) -> tuple[Iterator[list[str]], str]:
+@contextmanager
+def expecting(kind: str) -> Iterator[None]:
+    """Turn what the unpackers and parsers raise on a broken file into one message."""
+    try:
+        yield
+    except (PRROError, PermissionError):
+        raise
+    except (*_UNPACKING_ERRORS, LookupError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError(f'It is damaged, has a password, or is not valid {kind}: {error}') from error
+
+
+def text_rows(path: Path, encoding: str | None, separator: str | None) -> tuple[Iterator[Row], str]:
     """The rows of a delimited file, which may be compressed, and the separator between their cells."""
-    import clevercsv
-
-    try:
-        with get_handle(path, 'rb', compression='infer', is_text=False) as opened:
-            content = opened.handle.read()
-    except (OSError, EOFError, ValueError, ImportError, BadZipFile, lzma.LZMAError, zlib.error) as error:
-        raise InputError(f'It cannot be unpacked: {error}') from error
-    try:
-        text = content.decode(encoding or json.detect_encoding(content))
-    except LookupError as error:
-        raise InputError(f'--encoding {encoding} is not a known encoding.') from error
-    except UnicodeError as error:
-        raise InputError(
-            f'It is not {encoding or "Unicode"} text. Name its encoding, as in --encoding cp1252.'
-        ) from error
-    text = text.removeprefix('\ufeff').replace('\0', '')
-    if separator is None:
-        sample = ''.join(islice(io.StringIO(text[:_SNIFFED_CHARACTERS], None), _SNIFFED_LINES))
-        dialect = clevercsv.Detector().detect(sample, delimiters=[',', ';', '\t', '|'])
-        separator = (dialect and dialect.delimiter) or ','
-    return _split(text, separator), separator
+    text = _decode(_unpack(path) if path.suffix.lower() in _OPENERS else path.read_bytes(), encoding)
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), 'utf-8-sig')  # StringIO holds four bytes a character.
+    dialect = _dialect(lines, separator)
+    return _split(lines, dialect), dialect['delimiter']
 
 
-def _split(text: str, separator: str) -> Iterator[list[str]]:
-    if '" ' in text:
-        # Padding after a closing quote would fail the strict reader, which is what catches an unclosed one.
-        edge = f'[{re.escape(separator)}\\r\\n]'
-        text = re.sub(f'((?:^|{edge}) *"(?:[^"]|"")*+") *(?={edge}|$)', r'\1', text)
-    lines = io.TextIOWrapper(io.BytesIO(text.encode()), 'utf-8')  # StringIO holds four bytes a character.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    complete = 0
+def _open_zip(path: Path) -> IO[bytes]:
+    with ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not re.search(r'^__MACOSX/|\.DS_Store$|/$', name)]
+        if len(names) != 1:
+            raise InputError(f'It holds {len(names)} files, not one. Unpack it, and name the table.')
+        return archive.open(names[0])
+
+
+_OPENERS: dict[str, Any] = {'.gz': gzip.open, '.bz2': bz2.open, '.xz': lzma.open, '.zip': _open_zip}
+
+
+@expecting('compressed text')
+def _unpack(path: Path) -> bytes:
+    with _OPENERS[path.suffix.lower()](path) as file:
+        content = file.read(MAX_UNPACKED_BYTES + 1)
+    _check_unpacked(len(content))
+    return content
+
+
+def _check_unpacked(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise LimitError(f'It unpacks past the limit of {MAX_UNPACKED_BYTES:,} bytes. Save it as plain CSV.')
+
+
+def _decode(content: bytes, encoding: str | None) -> str:
+    guess = chardet.detect(content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=len(content) + 1)
+    name = encoding or guess['encoding'] or 'utf-8'
     try:
-        for row in reader:
-            complete = reader.line_num
-            yield row
+        text = content.decode(name)
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"It is not {name} text. Name its encoding, as in `encoding='cp1252'`.") from error
+    is_guessed = encoding is None and not name.lower().startswith(('utf', 'ascii'))
+    if is_guessed and (word := re.search(r'[A-Za-z]{0,20}+[^\x00-\x7f]\w{0,20}', text)):
+        notice(f'The file is read as {name}, which gives {word[0]!r}. If that is wrong, pass `encoding`.')
+    return text
+
+
+def _dialect(lines: IO[str], separator: str | None) -> dict[str, Any]:
+    """The settings for `csv.reader`, from the first lines and from later ones with quotes and escapes."""
+    head = lines.readlines(_SAMPLE_CHARACTERS)
+    sample = ''.join(head)
+    for mark in ('"', '\\"'):
+        sample += ''.join(islice((line for line in lines if mark in line), len(head)))
+    found = clevercsv.Detector().detect(sample, separator or ',;\t|') or SimpleDialect(',', '"', '')
+    delimiter = separator or found.delimiter or ','
+    # A strict reader catches a quote that is never closed, but allows no padding after one that is.
+    is_padded = re.search(f'(?m)(^|{re.escape(delimiter)}) *"[^"\n]*" +($|{re.escape(delimiter)})', sample)
+    standard = {'delimiter': delimiter, 'strict': not is_padded}
+    quote = found.quotechar if found.quotechar in ('"', "'") else None
+    # CleverCSV misjudges some standard files, such as those with line breaks or paths in their cells.
+    if '"' in sample and (found.escapechar or not quote):
+        with suppress(InputError):
+            if all(_split(lines, standard)):
+                return standard
+    return standard | {'quotechar': quote, 'escapechar': found.escapechar or None}
+
+
+def _split(lines: IO[str], dialect: dict[str, Any]) -> Iterator[Row]:
+    lines.seek(0)
+    former_limit, number = csv.field_size_limit(MAX_UNPACKED_BYTES), 0
+    try:
+        for number, cells in enumerate(csv.reader(lines, skipinitialspace=True, **dialect), 1):
+            yield number, cells
     except csv.Error as error:
-        raise InputError(
-            f'The quotation marks from line {complete + 1} on do not pair up: {error}.'
-        ) from error
+        raise InputError(f'The quotation marks from row {number + 1} on do not pair up: {error}.') from error
+    finally:
+        csv.field_size_limit(former_limit)
 
 
-def sheet_rows(path: Path, sheet: str | None) -> tuple[list[list[str]], list[str]]:
-    """The rows of the named or else the largest visible sheet, and the sheets that hold data, it first."""
-    import openpyxl
-
-    try:
-        workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), read_only=True, data_only=True)
-    except (BadZipFile, KeyError, OSError) as error:
-        raise InputError('It is not an xlsx workbook, or it is damaged or has a password.') from error
-    if sheet is not None and sheet not in workbook.sheetnames:
-        names = workbook.sheetnames
+@expecting('xlsx')
+def sheet_rows(path: Path, sheet: str | None, dropped: int) -> list[Row]:
+    """The rows of the named or else the largest visible sheet, without the columns that are empty."""
+    content = io.BytesIO(path.read_bytes())
+    _check_unpacked(sum(part.file_size for part in ZipFile(content).infolist()))
+    if damaged := ZipFile(content).testzip():
+        raise BadZipFile(f'{damaged} fails its checksum')
+    workbook = openpyxl.load_workbook(content, read_only=True)
+    if sheet is not None and sheet not in (names := workbook.sheetnames):
         raise InputError(f'It has no sheet {sheet!r}, only {names}.{nearest(sheet, names)}')
-    sheets = {}
-    for worksheet in workbook.worksheets:
-        if worksheet.title == sheet or (sheet is None and worksheet.sheet_state == 'visible'):
-            worksheet.reset_dimensions()  # Some programs record them wrongly.
-            sheets[worksheet.title] = [[_spell(cell) for cell in row] for row in worksheet.iter_rows()]
-    sizes = {name: sum(bool(cell) for row in rows for cell in row) for name, rows in sheets.items()}
-    names = sorted(filter(sizes.__getitem__, sizes), key=sizes.__getitem__, reverse=True)
-    rows = sheets[names[0]] if names else []
-    width = max(map(len, rows), default=0)
-    return [row + [''] * (width - len(row)) for row in rows], names
+    visible = [each.title for each in workbook.worksheets if each.sheet_state == 'visible']
+    sheets = {name: _filled_cells(workbook[name], dropped) for name in ([sheet] if sheet else visible)}
+    title, cells = max(sheets.items(), key=lambda item: len(item[1]))
+    if others := [name for name in sheets if sheets[name] and name != title]:
+        notice(f'The largest sheet, {title!r}, is read. For one of {others}, pass `sheet`.')
+    if formulas := [cell.coordinate for cell in cells if cell.data_type == 'f']:
+        cells = _filled_cells(openpyxl.load_workbook(content, read_only=True, data_only=True)[title], dropped)
+        saved = {cell.coordinate: cell.value for cell in cells}
+        all_zero = all(saved.get(place) == 0 for place in formulas)  # Some programs save 0 for no result.
+        if unsaved := [place for place in formulas if all_zero or place not in saved]:
+            notice(f'Formulas such as {unsaved[0]} have no saved result. Open the file in Excel and save it.')
+    columns = sorted({cell.column for cell in cells})
+    rows = ((number, {x.column: _spell(x) for x in row}) for number, row in groupby(cells, lambda x: x.row))
+    return [(number, [row.get(column, '') for column in columns]) for number, row in rows]
+
+
+def _filled_cells(worksheet: Any, dropped: int) -> list[Any]:
+    """The cells that hold a value. Those of type 'str' are results of formulas, and may be empty text."""
+    worksheet.reset_dimensions()  # They may be wrong, or span the whole grid because of one formatted cell.
+    cells = []
+    for row in worksheet.iter_rows():
+        filled = [cell for cell in row if cell.value is not None or cell.data_type == 'str']
+        check_width(len(filled), dropped)
+        cells += filled
+    return cells
 
 
 def _spell(cell: Any) -> str:
     """A typed cell as text that can be read back in one way only."""
-    value = cell.value
-    if value is None:
-        return ''
+    value = '' if cell.value is None else cell.value
     if isinstance(value, datetime.datetime):
         return value.isoformat(' ').removesuffix(' 00:00:00')
     if isinstance(value, bool) or not isinstance(value, int | float):
-        return str(value)
+        return re.sub('_x(00[01][0-9A-Fa-f]|005F)_', lambda escape: chr(int(escape[1], 16)), str(value))
     if value % 1 == 0:
         shows_leading_zeros = re.fullmatch('00+', cell.number_format or '')
         return str(int(value)).zfill(len(cell.number_format) if shows_leading_zeros else 0)

@@ -2,71 +2,88 @@
 
 import datetime
 import os
-from pathlib import Path
+import re
+from contextlib import closing
 from typing import Any
 
 import pandas as pd
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+from pandas.api.types import is_number
 
 from sdv_prro.atomic import atomic_path
 from sdv_prro.errors import InputError, LimitError
 
-_FORMATS = {'.csv': 'csv', '.tsv': 'tsv', '.parquet': 'parquet', '.pq': 'parquet', '.xlsx': 'xlsx'}
-_COMPRESSIONS = ('.gz', '.bz2', '.xz', '.zip')
-_MAX_SHEET_ROWS = 1_048_575
+_ENDING = re.compile(r'\.(csv|tsv)(?:\.gz|\.bz2|\.xz|\.zip)?$|\.(parquet|pq|xlsx)$')
+_MAX_SHEET_ROWS, _MAX_CELL_CHARACTERS = 1_048_575, 32_767
 
 
 def output_format(path: str | os.PathLike[str], num_rows: int) -> str:
     """The format that the file's name asks for. Raises if that cannot be written."""
-    name = Path(Path(path).name.lower())
-    compressed = name.suffix in _COMPRESSIONS
-    file_format = _FORMATS.get(Path(name.stem).suffix if compressed else name.suffix)
-    if file_format is None or (compressed and file_format not in ('csv', 'tsv')):
-        raise InputError(
-            f"Cannot tell how to write '{path}'. End its name in .csv, .tsv, .parquet or .xlsx; "
-            f'the first two may be followed by {", ".join(_COMPRESSIONS)}.'
-        )
-    if file_format == 'xlsx' and num_rows > _MAX_SHEET_ROWS:
+    if not (ending := _ENDING.search(os.fspath(path).lower())):
+        raise InputError(f"Cannot write '{path}'. End its name in .csv, .tsv, .csv.gz, .parquet or .xlsx.")
+    if ending[2] == 'xlsx' and num_rows > _MAX_SHEET_ROWS:
         raise LimitError(f'A worksheet holds at most {_MAX_SHEET_ROWS:,} rows. Write CSV or Parquet instead.')
-    return file_format
+    return ending[1] or ending[2]
 
 
 def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write the table, without its index, in the format that the file's name asks for."""
+    """Write a table, without its index, whole or not at all.
+
+    Args:
+        table: The rows to write. In a workbook, text stays text and never becomes a formula.
+        path: The file. Its name ends in `.csv`, `.tsv`, `.parquet` or `.xlsx`; the first two may be
+            followed by `.gz`, `.bz2`, `.xz` or `.zip`. An existing file is replaced and keeps its mode.
+
+    Returns:
+        Nothing.
+
+    Raises:
+        InputError: The name asks for no known format, or a workbook cannot hold a character.
+        LimitError: A workbook cannot hold so many rows, or so long a text.
+        OSError: The folder does not exist or cannot be written to.
+
+    Example:
+        >>> import pandas as pd
+        >>> from sdv_prro import read_table, write_table
+        >>> write_table(pd.DataFrame({'zip': ['01067', '10005'], 'sales': [12.5, 7.25]}), 'shops.xlsx')
+        >>> read_table('shops.xlsx')['zip'].tolist()
+        ['01067', '10005']
+    """
     file_format = output_format(path, len(table))
     with atomic_path(path) as scratch:
-        if file_format == 'parquet':
-            table.to_parquet(scratch, index=False)
-        elif file_format == 'xlsx':
-            _write_workbook(table, scratch)
-        else:
+        if file_format in ('csv', 'tsv'):
             table.to_csv(scratch, index=False, sep='\t' if file_format == 'tsv' else ',')
+        elif file_format == 'xlsx':
+            workbook = Workbook(write_only=True)
+            with closing(workbook.create_sheet('data')) as sheet:
+                for row in [map(str, table.columns), *table.itertuples(index=False, name=None)]:
+                    sheet.append([_to_cell(value, sheet, name) for name, value in zip(table.columns, row)])
+            workbook.save(scratch)
+        else:
+            table.to_parquet(scratch, index=False)
 
 
-def _write_workbook(table: pd.DataFrame, path: Path) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+def _keeps(value: Any) -> bool:
+    """Whether a workbook keeps the value: it has 15 digits, no zones, and wrong days before March 1900."""
+    if isinstance(value, datetime.date):
+        return getattr(value, 'tzinfo', None) is None and (value.year, value.month) >= (1900, 3)
+    return abs(value) < 10**15 if is_number(value) else isinstance(value, datetime.time | datetime.timedelta)
 
-    for name, column in table.items():
-        if any(ILLEGAL_CHARACTERS_RE.search(x) for x in (name, *column.unique()) if isinstance(x, str)):
-            raise InputError(
-                f'Column {name!r} holds control characters, which a workbook cannot. Write CSV or Parquet.'
-            )
-    workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet('data')
 
-    def to_cell(value: Any) -> Any:
-        if pd.isna(value):
-            return None
-        has_zone = isinstance(value, datetime.datetime) and value.tzinfo is not None
-        too_long = isinstance(value, int) and abs(value) >= 10**15  # A workbook keeps 15 digits.
-        if not (isinstance(value, str | bytes) or has_zone or too_long):
-            return value
-        cell = WriteOnlyCell(sheet, str(value))
-        cell.data_type = 's'  # Otherwise text that starts with = is stored as a formula.
-        return cell
-
-    sheet.append([to_cell(str(name)) for name in table.columns])
-    for row in table.astype(object).itertuples(index=False, name=None):
-        sheet.append([to_cell(value) for value in row])
-    workbook.save(path)
+def _to_cell(value: Any, sheet: Any, column: object) -> Any:
+    if pd.isna(value) is True:
+        return None
+    if _keeps(value):
+        return value
+    # A workbook spells a carriage return as _x000D_, and the underscore of such text as _x005F_.
+    text = re.sub(r'\r|_(?=x[0-9A-Fa-f]{4})', lambda found: f'_x{ord(found[0]):04X}_', str(value))
+    if illegal := re.search(r'[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]', text):
+        raise InputError(f'Column {column!r} holds {illegal[0]!r}, which xlsx cannot. Write CSV or Parquet.')
+    if len(text.encode('utf-16-le')) // 2 > _MAX_CELL_CHARACTERS:
+        raise LimitError(
+            f'Column {column!r} has text of over {_MAX_CELL_CHARACTERS:,} characters. Write CSV.'
+        )
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = 's'  # Otherwise text that starts with = is stored as a formula.
+    return cell

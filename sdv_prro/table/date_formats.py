@@ -30,7 +30,7 @@ def candidate_formats(text: pd.Series) -> list[str]:
     return list(formats)
 
 
-def parse_dates(text: pd.Series, date_format: str) -> pd.Series:
+def read_in_format(text: pd.Series, date_format: str) -> pd.Series:
     """Dates, with NaT where the format does not fit. Times whose offsets differ come back in UTC."""
     offsets = text.str.extract(_OFFSET, expand=False).nunique(dropna=False)
     return pd.to_datetime(text, format=date_format, errors='coerce', utc=offsets > 1)
@@ -38,7 +38,7 @@ def parse_dates(text: pd.Series, date_format: str) -> pd.Series:
 
 def best_readings(text: pd.Series, formats: list[str]) -> dict[str, pd.Series]:
     """The different readings that fit the most values, by format. Several mean an ambiguous column."""
-    readings = {date_format: parse_dates(text, date_format) for date_format in formats}
+    readings = {date_format: read_in_format(text, date_format) for date_format in formats}
     most = max((dates.count() for dates in readings.values()), default=0)
     best: dict[str, pd.Series] = {}
     for date_format, dates in readings.items():

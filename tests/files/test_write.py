@@ -1,8 +1,13 @@
+import datetime
+import os
+import stat
+
 import openpyxl
 import pandas as pd
 import pytest
 
 from sdv_prro import read_table, write_table
+from sdv_prro.cli.outputs import staged
 from sdv_prro.errors import InputError, LimitError
 from sdv_prro.files.write import output_format
 
@@ -43,7 +48,7 @@ def test_a_workbook_keeps_zones_and_long_numbers_as_text(tmp_path):
 def test_a_failed_write_leaves_the_old_file(tmp_path):
     path = tmp_path / 'book.xlsx'
     path.write_text('old')
-    with pytest.raises(InputError, match="'text' holds control characters"):
+    with pytest.raises(InputError, match="'text' holds"):
         write_table(pd.DataFrame({'text': ['a\x01']}), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ['old']
 
@@ -53,3 +58,60 @@ def test_what_cannot_be_written_is_refused_by_name():
         output_format('table.json', 1)
     with pytest.raises(LimitError, match='1,048,575'):
         output_format('table.xlsx', 2_000_000)
+
+
+@pytest.mark.parametrize(
+    ('text', 'error'),
+    [
+        ('a\uffff', InputError),
+        ('a\ud800', InputError),
+        ('a' * 32_768, LimitError),
+        ('😀' * 16_384, LimitError),
+    ],
+    ids=['no character', 'half a character', 'long', 'long in UTF-16'],
+)
+def test_text_that_a_workbook_cannot_hold_is_refused(tmp_path, text, error):
+    with pytest.raises(error, match="Column 'note'.*Write CSV"):
+        write_table(pd.DataFrame({'note': ['fine', text]}), tmp_path / 'book.xlsx')
+
+
+def test_awkward_text_and_early_dates_come_back_from_a_workbook(tmp_path):
+    days = pd.to_datetime(['1850-06-01', '1899-12-30', '1900-02-28', '1900-03-01'])
+    table = pd.DataFrame({'day': days, 'note': ['a\r\nb', 'a_x000D_b', 'a_x0041_', 'a' * 32_767]})
+    write_table(table, tmp_path / 'book.xlsx')
+    pd.testing.assert_frame_equal(read_table(tmp_path / 'book.xlsx'), table)
+
+
+def test_other_values_that_a_workbook_lacks_are_written_as_text(tmp_path):
+    table = pd.DataFrame({'day': [datetime.date(1492, 10, 12)], 'x': [float('inf')], 'list': [[1, 2]]})
+    write_table(table, tmp_path / 'book.xlsx')
+    assert list(openpyxl.load_workbook(tmp_path / 'book.xlsx').active.values)[1] == (
+        '1492-10-12',
+        'inf',
+        '[1, 2]',
+    )
+
+
+def write_staged(table, path):
+    with staged(path.parent) as scratch:
+        write_table(table, scratch / path.name)
+
+
+@pytest.mark.parametrize('write', [write_table, write_staged])
+def test_a_file_keeps_its_mode_and_a_link_has_its_target_written(tmp_path, write):
+    (tmp_path / 'store').mkdir()
+    private, target, link = tmp_path / 'private.csv', tmp_path / 'store' / 'v1', tmp_path / 'link.csv.gz'
+    link.symlink_to('store/v1')
+    for path, changed in ((private, private), (link, target)):
+        changed.touch(0o600)
+        write(TABLE, path)
+        pd.testing.assert_frame_equal(read_table(path), TABLE)
+        assert stat.S_IMODE(changed.stat().st_mode) == 0o600
+    assert link.is_symlink()
+
+
+def test_a_link_to_a_pipe_is_refused(tmp_path):
+    os.mkfifo(tmp_path / 'pipe')
+    (tmp_path / 'link.csv').symlink_to('pipe')
+    with pytest.raises(OSError, match='Name a file'):
+        write_table(TABLE, tmp_path / 'link.csv')
