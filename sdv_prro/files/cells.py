@@ -42,9 +42,8 @@ class TextColumn:
         self.text = (text if is_ascii else text.str.normalize('NFC'))[~text.isin(['', *missing])]
         self.values = self.text[~self.text.str.contains(_PLACEHOLDERS)]
         signed = numbers.plain_signs(self.values if is_ascii else self.values.str.normalize('NFKC'))
-        self.digits, self.unit = numbers.split_unit(signed)
-        if self.unit:
-            self.digits = self.digits[~self.digits.str.contains(_PLACEHOLDERS)]
+        digits, self.unit = numbers.split_unit(signed)
+        self.digits = digits[~digits.str.contains(_PLACEHOLDERS)] if self.unit else digits
         fits = {mark: numbers.fits(self.digits, mark) for mark in '.,'}
         most = max(fit.sum() for fit in fits.values())
         self.fitting = {mark: fit for mark, fit in fits.items() if fit.sum() == most}
@@ -102,26 +101,24 @@ class TextColumn:
         if self.unit:
             self._notice(f'is read as numbers, without {self.unit!r}')
         values = numbers.to_numbers(self.digits, mark)
-        fractions = self.digits[self.digits.str.contains(mark, regex=False)].drop_duplicates()
-        if len(alike := fractions[values[fractions.index].duplicated()]):  # Such as 250.0 and 250.00.
+        # Spellings such as 250.0 beside 250.00 may be different codes.
+        fractions = self.digits[values.duplicated(keep=False) & self.digits.str.contains(f'[{mark}]')]
+        if len(alike := fractions[values[fractions.index].duplicated() & ~fractions.duplicated()]):
             self._notice(f'is read as numbers, though it spells {alike.iloc[0]!r} in more than one way')
         return values
 
     def _dates(self, formats: list[str]) -> pd.Series | None:
-        if self.sdtype not in (None, 'datetime') or not formats:
-            return None
-        text = self.values.astype(object)
-        if not (readings := best_readings(text, formats)):
+        if self.sdtype not in (None, 'datetime') or not (readings := best_readings(self.values, formats)):
             return None
         (date_format, dates), *others = readings.items()
-        if dates.hasnans and np.any([read_in_format(text, each).notna() for each in formats], axis=0).all():
+        if dates.hasnans and np.any([read_in_format(self.values, x).notna() for x in formats], axis=0).all():
             self.sdtype = 'datetime'  # All are dates, in mixed spellings: that is no column of text.
         if not self._holds('datetime', dates.notna()):
             return None
         if others:
             other_format, other_dates = others[0]
             advice = f'Pass `date_format={date_format!r}` or `date_format={other_format!r}`.'
-            raise InputError(f'{self._cell(text[dates != other_dates])}, which can be two dates. {advice}')
+            raise InputError(f'{self._cell(dates[dates != other_dates])}, which can be two dates. {advice}')
         if '%y' in date_format:
             self._notice('has two-digit years, read as 1969 to 2068')
         return dates

@@ -17,8 +17,7 @@ def plain_signs(text: pd.Series) -> pd.Series:
     """Write (5), 5- and the typographic minus sign as -5."""
     if not text.str.contains('[(−]|-$').any():
         return text
-    signed = text.str.replace('−', '-').str.replace(r'^\((.*\d.*)\)$', r'-\1', regex=True)
-    return signed.str.replace(r'^(.*\d)-$', r'-\1', regex=True)
+    return text.str.replace('−', '-').str.replace(r'^\((.*\d.*)\)$|^(.*\d)-$', r'-\1\2', regex=True)
 
 
 def split_unit(text: pd.Series) -> tuple[pd.Series, str]:

@@ -10,7 +10,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import groupby, islice
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
@@ -27,6 +27,7 @@ from sdv_prro.files.numbers import AMBIGUOUS
 
 MAX_UNPACKED_BYTES = 10**9
 _SAMPLE_CHARACTERS = 10_000
+_ESCAPED_CONTROL = re.compile('_x(00[01][0-9A-Fa-f]|005F)_')  # 005F is the escape's own underscore.
 _UNPACKING_ERRORS = (OSError, EOFError, RuntimeError, BadZipFile, lzma.LZMAError, zlib.error)
 
 
@@ -49,6 +50,14 @@ def text_rows(path: Path, encoding: str | None, separator: str | None) -> tuple[
     return _split(lines, dialect), dialect['delimiter']
 
 
+@expecting('compressed text')
+def _unpack(path: Path) -> bytes:
+    with _OPENERS[path.suffix.lower()](path) as file:
+        content = file.read(MAX_UNPACKED_BYTES + 1)
+    _check_unpacked(len(content))
+    return content
+
+
 def _open_zip(path: Path) -> IO[bytes]:
     with ZipFile(path) as archive:
         names = [name for name in archive.namelist() if not re.search(r'^__MACOSX/|\.DS_Store$|/$', name)]
@@ -58,14 +67,6 @@ def _open_zip(path: Path) -> IO[bytes]:
 
 
 _OPENERS: dict[str, Any] = {'.gz': gzip.open, '.bz2': bz2.open, '.xz': lzma.open, '.zip': _open_zip}
-
-
-@expecting('compressed text')
-def _unpack(path: Path) -> bytes:
-    with _OPENERS[path.suffix.lower()](path) as file:
-        content = file.read(MAX_UNPACKED_BYTES + 1)
-    _check_unpacked(len(content))
-    return content
 
 
 def _check_unpacked(size: int) -> None:
@@ -92,18 +93,21 @@ def _dialect(lines: IO[str], separator: str | None) -> dict[str, Any]:
     sample = ''.join(head)
     for mark in ('"', '\\"'):
         sample += ''.join(islice((line for line in lines if mark in line), len(head)))
+    sample = re.sub('[\0~`]', 'x', sample)  # CleverCSV raises on the first, and takes the others for quotes.
     found = clevercsv.Detector().detect(sample, separator or ',;\t|') or SimpleDialect(',', '"', '')
     delimiter = separator or found.delimiter or ','
     # A strict reader catches a quote that is never closed, but allows no padding after one that is.
     is_padded = re.search(f'(?m)(^|{re.escape(delimiter)}) *"[^"\n]*" +($|{re.escape(delimiter)})', sample)
     standard = {'delimiter': delimiter, 'strict': not is_padded}
-    quote = found.quotechar if found.quotechar in ('"', "'") else None
+    # Many programs that write tabs quote nothing, even if some of their text stands in quotes.
+    may_be_unquoted = delimiter == '\t' and not sample.startswith('"') and not found.escapechar
+    quote = '' if may_be_unquoted and found.quotechar == '"' else found.quotechar
     # CleverCSV misjudges some standard files, such as those with line breaks or paths in their cells.
     if '"' in sample and (found.escapechar or not quote):
         with suppress(InputError):
             if all(_split(lines, standard)):
                 return standard
-    return standard | {'quotechar': quote, 'escapechar': found.escapechar or None}
+    return standard | {'quotechar': quote or None, 'escapechar': found.escapechar or None}
 
 
 def _split(lines: IO[str], dialect: dict[str, Any]) -> Iterator[Row]:
@@ -129,39 +133,39 @@ def sheet_rows(path: Path, sheet: str | None, dropped: int) -> list[Row]:
     if sheet is not None and sheet not in (names := workbook.sheetnames):
         raise InputError(f'It has no sheet {sheet!r}, only {names}.{nearest(sheet, names)}')
     visible = [each.title for each in workbook.worksheets if each.sheet_state == 'visible']
-    sheets = {name: _filled_cells(workbook[name], dropped) for name in ([sheet] if sheet else visible)}
-    title, cells = max(sheets.items(), key=lambda item: len(item[1]))
+    sheets = {name: _filled_rows(workbook[name], dropped) for name in ([sheet] if sheet else visible)}
+    title, rows = max(sheets.items(), key=lambda item: sum(map(len, item[1].values())))
     if others := [name for name in sheets if sheets[name] and name != title]:
         notice(f'The largest sheet, {title!r}, is read. For one of {others}, pass `sheet`.')
-    if formulas := [cell.coordinate for cell in cells if cell.data_type == 'f']:
-        cells = _filled_cells(openpyxl.load_workbook(content, read_only=True, data_only=True)[title], dropped)
-        saved = {cell.coordinate: cell.value for cell in cells}
-        all_zero = all(saved.get(place) == 0 for place in formulas)  # Some programs save 0 for no result.
-        if unsaved := [place for place in formulas if all_zero or place not in saved]:
-            notice(f'Formulas such as {unsaved[0]} have no saved result. Open the file in Excel and save it.')
-    columns = sorted({cell.column for cell in cells})
-    rows = ((number, {x.column: _spell(x) for x in row}) for number, row in groupby(cells, lambda x: x.row))
-    return [(number, [row.get(column, '') for column in columns]) for number, row in rows]
+    if formulas := [(n, column) for n, row in rows.items() for column in row if row[column] is None]:
+        rows = _filled_rows(openpyxl.load_workbook(content, read_only=True, data_only=True)[title], dropped)
+        results = {rows.get(n, {}).get(column) for n, column in formulas}
+        if None in results or results == {'0'}:  # Some programs save 0 for want of a result.
+            notice('Some formulas have no saved result. Save the workbook from a spreadsheet program.')
+    columns = sorted(set().union(*rows.values()))
+    return [(number, [row.get(column) or '' for column in columns]) for number, row in rows.items()]
 
 
-def _filled_cells(worksheet: Any, dropped: int) -> list[Any]:
-    """The cells that hold a value. Those of type 'str' are results of formulas, and may be empty text."""
+def _filled_rows(worksheet: Any, dropped: int) -> dict[int, dict[int, str | None]]:
+    """The filled cells, by row and column. Type 'str' is a formula's result, which may be empty."""
     worksheet.reset_dimensions()  # They may be wrong, or span the whole grid because of one formatted cell.
-    cells = []
-    for row in worksheet.iter_rows():
-        filled = [cell for cell in row if cell.value is not None or cell.data_type == 'str']
-        check_width(len(filled), dropped)
-        cells += filled
-    return cells
+    rows = {}
+    for number, cells in enumerate(worksheet.iter_rows(), 1):
+        if row := {x.column: _spell(x) for x in cells if x.value is not None or x.data_type == 'str'}:
+            check_width(len(row), dropped)
+            rows[number] = row
+    return rows
 
 
-def _spell(cell: Any) -> str:
-    """A typed cell as text that can be read back in one way only."""
+def _spell(cell: Any) -> str | None:
+    """A typed cell as text that can be read back in one way only, or None for a formula."""
+    if cell.data_type == 'f':
+        return None
     value = '' if cell.value is None else cell.value
     if isinstance(value, datetime.datetime):
         return value.isoformat(' ').removesuffix(' 00:00:00')
     if isinstance(value, bool) or not isinstance(value, int | float):
-        return re.sub('_x(00[01][0-9A-Fa-f]|005F)_', lambda escape: chr(int(escape[1], 16)), str(value))
+        return _ESCAPED_CONTROL.sub(lambda escape: chr(int(escape[1], 16)), str(value))
     if value % 1 == 0:
         shows_leading_zeros = re.fullmatch('00+', cell.number_format or '')
         return str(int(value)).zfill(len(cell.number_format) if shows_leading_zeros else 0)

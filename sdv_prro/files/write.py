@@ -57,7 +57,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         elif file_format == 'xlsx':
             workbook = Workbook(write_only=True)
             with closing(workbook.create_sheet('data')) as sheet:
-                for row in [map(str, table.columns), *table.itertuples(index=False, name=None)]:
+                for row in [map(str, table.columns), *table.astype(object).to_numpy()]:
                     sheet.append([_to_cell(value, sheet, name) for name, value in zip(table.columns, row)])
             workbook.save(scratch)
         else:
@@ -68,11 +68,13 @@ def _keeps(value: Any) -> bool:
     """Whether a workbook keeps the value: it has 15 digits, no zones, and wrong days before March 1900."""
     if isinstance(value, datetime.date):
         return getattr(value, 'tzinfo', None) is None and (value.year, value.month) >= (1900, 3)
-    return abs(value) < 10**15 if is_number(value) else isinstance(value, datetime.time | datetime.timedelta)
+    if is_number(value):
+        return abs(value) < (float('inf') if isinstance(value, float) else 10**15)
+    return isinstance(value, datetime.time | datetime.timedelta)
 
 
 def _to_cell(value: Any, sheet: Any, column: object) -> Any:
-    if pd.isna(value) is True:
+    if pd.isna(value) is True:  # For a list, it is an array.
         return None
     if _keeps(value):
         return value

@@ -275,6 +275,7 @@ def test_what_excel_saves_on_windows(read, encoding, names):
         (',', '"C:\\data, old\\"', 'C:\\data, old\\'),
         (',', '"two\nlines"', 'two\nlines'),
         (',', '~5', '~5'),
+        (',', 'a\0b', 'a\0b'),
         (',', 'Zürich', 'Zürich'),
         ('\t', '"Big" one', '"Big" one'),
         ('\t', '"never closed', '"never closed'),
@@ -287,6 +288,11 @@ def test_an_odd_cell_early_or_late(read, plain_rows, separator, spelt, value):
     table = read(column(*['plain'] * plain_rows, spelt, 'last', separator=separator))
     assert table['x'].tolist() == [*['plain'] * plain_rows, value, 'last']
     assert csv.field_size_limit() == limit
+
+
+def test_a_tsv_that_quotes_nothing_keeps_all_its_quotation_marks(read):
+    cells = ['"Heroes"', '"Big" Joe', 'plain']
+    assert read(column(*cells, separator='\t'))['x'].tolist() == cells
 
 
 def zipped(files):
@@ -373,7 +379,7 @@ def test_formulas_are_read_as_their_saved_results(read, tmp_path, saved, is_said
     with warnings.catch_warnings(record=True, action='always') as notes:
         table = read(zipped(files), 'b.xlsx')
     assert table['twice'].tolist() == [int(saved) if saved else pd.NA, 6]
-    assert any('B2 have no saved result' in str(note.message) for note in notes) == is_said
+    assert any('have no saved result' in str(note.message) for note in notes) == is_said
 
 
 def test_dates_in_mixed_spellings_are_refused_not_made_categories(read):

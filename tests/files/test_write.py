@@ -71,7 +71,7 @@ def test_what_cannot_be_written_is_refused_by_name():
     ids=['no character', 'half a character', 'long', 'long in UTF-16'],
 )
 def test_text_that_a_workbook_cannot_hold_is_refused(tmp_path, text, error):
-    with pytest.raises(error, match="Column 'note'.*Write CSV"):
+    with pytest.raises(error, match=r"Column 'note'.*Write CSV"):
         write_table(pd.DataFrame({'note': ['fine', text]}), tmp_path / 'book.xlsx')
 
 
@@ -115,3 +115,9 @@ def test_a_link_to_a_pipe_is_refused(tmp_path):
     (tmp_path / 'link.csv').symlink_to('pipe')
     with pytest.raises(OSError, match='Name a file'):
         write_table(TABLE, tmp_path / 'link.csv')
+
+
+def test_nullable_booleans_and_large_floats_keep_their_type_in_a_workbook(tmp_path):
+    table = pd.DataFrame({'flag': pd.array([True], 'boolean'), 'mass': [2e30], 'n': pd.array([3], 'Int8')})
+    write_table(table, tmp_path / 'book.xlsx')
+    assert list(openpyxl.load_workbook(tmp_path / 'book.xlsx').active.values)[1] == (True, 2e30, 3)
