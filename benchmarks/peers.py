@@ -24,7 +24,7 @@ from benchmarks.tables import Table
 PRODUCT = 'PRRO'
 NEURAL_PEERS = ('TabularARGN', 'TVAE', 'CTGAN')
 SYSTEMS = (PRODUCT, *NEURAL_PEERS, 'GaussianCopula')
-_SYNTHESIS_PACKAGES = ('columns', 'engine', 'model', 'rules', 'synthesizer', 'transformers')
+_SYNTHESIS_PACKAGES = ('table', 'rules', 'codecs', 'backbones', 'target', 'sampling', 'model', 'plugin')
 
 
 class TabularARGN:

@@ -9,10 +9,9 @@ import pandas as pd
 from sdv.errors import InvalidDataError
 from sdv.metadata import Metadata
 
-from sdv_prro.errors import InputError, LimitError
+from sdv_prro.errors import MAX_COLUMNS, InputError, LimitError
 from sdv_prro.table.values import holds_numbers, parse_dates, with_text_names
 
-MAX_COLUMNS = 2000
 RANGE_KEYS = ('range_min', 'range_max', 'range_values')
 
 
