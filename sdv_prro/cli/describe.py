@@ -39,7 +39,7 @@ def _columns(table: pd.DataFrame, metadata: PRROMetadata) -> str:
         roles = {
             'target': name == metadata.target,
             'primary key': name == described.primary_key,
-            'values are made up': not is_learned(column, name == described.primary_key),
+            'values are made up': name == described.primary_key or not is_learned(column),
         }
         counts = f'{table[name].nunique():>9,} {table[name].isna().sum():>9,}'
         notes = ', '.join(role for role, applies in roles.items() if applies)

@@ -61,7 +61,7 @@ class Bins(Codec):
         """Each bin is labelled with its median."""
         bounds = self.shares[self.starts]
         labels = self._texts(self._quantile((bounds[:-1] + bounds[1:]) / 2), is_date)
-        return Field.of(name, labels, self.has_missing, True, self.edges if self.count else None)
+        return Field.of(name, labels, self.has_missing, self.count, self.edges if self.count else None)
 
     def _texts(self, values: np.ndarray, is_date: bool) -> list[str]:
         if is_date:

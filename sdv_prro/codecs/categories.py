@@ -1,7 +1,7 @@
 """One token for each category."""
 
 import dataclasses
-from collections.abc import Collection
+import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,19 +15,21 @@ from sdv_prro.errors import nearest
 from sdv_prro.state import saved_as
 from sdv_prro.table.allowed import Allowed
 from sdv_prro.table.grid import Extent, Grid
-from sdv_prro.table.values import codes, label_index
+from sdv_prro.table.values import holds_numbers, label_index
 
 
 @saved_as('categories')
 @dataclass
 class Categories(Codec):
-    """Token `i` is `labels[i]`. A missing cell, if any was seen, is the last token."""
+    """Token `i` is `labels[i]`, but the made-up labels at the end share one."""
 
     labels: list[Any]
     has_missing: bool
     is_ordered: bool = False
-    # Whether values that one row held were left out. Those values themselves are never saved.
+    # Whether real values were left out. Those values themselves are never saved.
     has_withheld: bool = False
+    # How many of the labels are made up. Their token stands for all the withheld values together.
+    made_up: int = 0
     withheld: frozenset[Any] | None = dataclasses.field(default=None, init=False, repr=False)
 
     @classmethod
@@ -35,23 +37,27 @@ class Categories(Codec):
         cls,
         raw: np.ndarray,
         labels: pd.Index,
-        protect: bool,
-        named: Collection[Any] = (),
+        is_secret: np.ndarray,
+        made_up: list[Any],
         order: list[Any] | None = None,
     ) -> 'Categories':
-        """With `protect`, leave out each value that only one row holds, unless it is `named`."""
-        counts = dict(zip(labels, np.bincount(codes(raw) + 1, minlength=len(labels) + 1)[1:]))
-        lone = {x for x, n in counts.items() if protect and n == 1 and not isinstance(x, bool)} - set(named)
+        """Keep the labels that are not secret, in `order` or else sorted."""
         rank = {label: position for position, label in enumerate(order or ())}
-        kept = [label for label, count in counts.items() if count and label not in lone]
+        kept = list(labels[~is_secret])
         kept.sort(key=lambda x: (rank.get(x, len(rank)), x if isinstance(x, int | float) else 0, str(x)))
-        fitted = cls(kept, bool(np.isnan(raw).any()) or not kept, order is not None, bool(lone))
-        fitted.withheld = frozenset(lone)
+        has_missing = bool(np.isnan(raw).any()) or not kept + made_up
+        fitted = cls(kept + made_up, has_missing, order is not None, bool(is_secret.any()), len(made_up))
+        fitted.withheld = frozenset(labels[is_secret])
         return fitted
 
     @property
+    def real(self) -> int:
+        """The number of real labels."""
+        return len(self.labels) - self.made_up
+
+    @property
     def count(self) -> int:
-        return len(self.labels)
+        return self.real + min(self.made_up, 1)
 
     @cached_property
     def categories(self) -> pd.Index:
@@ -62,20 +68,32 @@ class Categories(Codec):
         return Extent(Grid(1.0), (0, len(self.labels) - 1), self.has_missing)
 
     def field(self, name: str, is_date: bool = False) -> Field:
-        return Field.of(name, list(map(str, self.labels)), self.has_missing, self.is_ordered)
+        texts = [*map(str, self.labels[: self.real]), 'other'][: self.count]
+        return Field.of(name, texts, self.has_missing, self.real if self.is_ordered else 0)
 
     def encode(self, raw: np.ndarray) -> np.ndarray:
-        tokens = np.where(raw < self.count, raw, -1)
-        return np.where(np.isnan(raw) & self.has_missing, self.count, tokens).astype(np.intp)
+        tokens = np.where(raw < self.real, raw, self.real if self.made_up else -1)
+        return np.where(np.isnan(raw), self.count if self.has_missing else -1, tokens).astype(np.intp)
 
     def weights(self, allowed: Allowed) -> np.ndarray:
-        return np.column_stack([allowed.present, allowed.missing])[:, : self.size].astype(np.float32)
+        parts = [allowed.present[:, : self.real]]
+        if self.made_up:
+            parts.append(allowed.present[:, self.real :].mean(axis=1))
+        return np.column_stack([*parts, allowed.missing])[:, : self.size].astype(np.float32)
 
     def draw(self, tokens: np.ndarray, allowed: Allowed | None, rng: np.random.Generator) -> np.ndarray:
-        return np.where(tokens < self.count, tokens, np.nan)
+        cells = np.where(tokens < self.count, tokens, np.nan)
+        if self.made_up:
+            rows = np.flatnonzero(tokens == self.real)
+            if allowed is None:
+                cells[rows] += rng.integers(self.made_up, size=len(rows))
+            else:
+                is_open = allowed.present[allowed.index[rows], self.real :]
+                cells[rows] += (rng.random(is_open.shape) * is_open).argmax(axis=1)
+        return cells
 
     def is_foreign(self, raw: np.ndarray) -> np.ndarray:
-        return self.encode(raw) < 0
+        return np.where(np.isnan(raw), not self.has_missing, raw >= len(self.labels))
 
     def objection(self, cells: list[object], is_date: bool) -> tuple[str, bool] | None:
         unknown = [cell for cell in cells if cell not in (self.withheld or ())]
@@ -86,7 +104,27 @@ class Categories(Codec):
         return f'has no category {unknown[0]!r}.{nearest(unknown[0], self.labels)}', not may_be_withheld
 
     def drawable(self, raw: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        withheld, common = raw >= self.count, raw[raw < self.count]
+        withheld, common = raw >= len(self.labels), raw[raw < self.real]
         raw = raw.copy()
-        raw[withheld] = rng.choice(common, withheld.sum()) if len(common) else np.nan
+        if self.made_up:
+            raw[withheld] = self.real
+        else:
+            raw[withheld] = rng.choice(common, withheld.sum()) if len(common) else np.nan
         return raw
+
+
+def made_up_labels(real: pd.Index, count: int, rng: np.random.Generator) -> list[Any]:
+    """Up to `count` labels of the real ones' type that are none of them; none for fractions or dates."""
+    if any(isinstance(label, str) for label in real):
+        candidates = (f'other-{number}' for number in itertools.count(1))
+        return list(itertools.islice((label for label in candidates if label not in real), count))
+    if not holds_numbers(pd.Series(real)) or (real.to_numpy(float) % 1).any():
+        return []
+    # Unused codes from the same range, which is sure to fit the dtype, and the next one if that does too.
+    lowest, highest = int(real.min()), int(real.max())
+    end = highest + (1 if highest + 1 in (2**7, 2**8, 2**15, 2**16, 2**31, 2**32) else 2)
+    numbers = pd.unique(
+        rng.integers(lowest, end, 4 * count + len(real), dtype=np.int64 if end < 2**63 else np.uint64)
+    )
+    unused = [number for number in [*numbers.tolist(), end - 1] if number not in real]
+    return [type(real[0])(number) for number in sorted(set(unused[:count]))]

@@ -25,11 +25,10 @@ class Field:
         name: str,
         labels: list[str],
         has_missing: bool,
-        is_ordered: bool,
+        ordered: int,
         edges: np.ndarray | None = None,
     ) -> 'Field':
         """The field with these labels for the cells that are present."""
-        ordered = len(labels) if is_ordered else 0
         if has_missing:
             return cls(name, [*labels, 'None'], ordered, edges, missing=len(labels))
         return cls(name, labels, ordered, edges)

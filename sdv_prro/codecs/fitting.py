@@ -6,16 +6,23 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from sdv_prro.codecs.categories import Categories
+from sdv_prro.codecs.calendar import Calendar, CalendarBins
+from sdv_prro.codecs.categories import Categories, made_up_labels
 from sdv_prro.codecs.codec import Codec
 from sdv_prro.codecs.sketch import fit_bins
 from sdv_prro.errors import LimitError
 from sdv_prro.table.grid import Grid
-from sdv_prro.table.values import DAY, Values, check_finite, dates_from_numbers
+from sdv_prro.table.people import FEWEST_PEOPLE
+from sdv_prro.table.secrets import secret_labels
+from sdv_prro.table.values import Values, check_finite, codes
 
 MAX_CATEGORIES = 50_000
 NUM_BINS = 48
+# Withheld categories that fill less than this share of the rows are replaced by common ones.
+TRACE = 0.01
+MOST_MADE_UP_LABELS = 1000
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,10 @@ class CodecOptions:
     # For categories: their order, if they have one, and those that are kept however rare.
     order: list[Any] | None = None
     named: Collection[Any] = ()
+    # Whether all but a filler such as 'unassigned' are personal data, and so withheld however common.
+    is_personal: bool = False
+    # Whether made-up labels may stand in for withheld ones. A rule that lists what is allowed forbids it.
+    allows_made_up: bool = True
     # For numbers and dates.
     num_bins: int = NUM_BINS
     # Whether to draw only values that real rows hold, as for an ordinal column.
@@ -36,32 +47,48 @@ class CodecOptions:
     cuts: Sequence[float] = ()
 
 
-def fit_codec(values: Values, name: str, options: CodecOptions, rng: np.random.Generator) -> Codec:
-    """The codec of one column of the real rows."""
+def fit_codec(
+    values: Values, name: str, options: CodecOptions, people: np.ndarray, rng: np.random.Generator
+) -> Codec:
+    """The codec of one column of the real rows, given each row's person."""
     raw = values.raw[name]
-    if name in values.categories:
-        codec = Categories.fit(raw, values.categories[name], options.protect, options.named, options.order)
-        if codec.size > MAX_CATEGORIES:
-            raise LimitError(
-                f'Column {name!r} has {codec.size:,} categories, and the limit is {MAX_CATEGORIES:,}. '
-                "Group its values, or give it the sdtype 'id'."
-            )
-        return codec
-    check_finite(raw, name)
-    if name in values.dates:
-        grid, seen_only = Grid.of_dates(raw), options.seen_only or _skips_days(raw)
-    else:
-        grid, seen_only = options.grid or Grid.of_numbers(raw), options.seen_only
-        raw = grid.snap(raw)
-    # Seeded by the cells too, so that knowing `random_state` does not undo the blurring of an extreme.
+    # Seeded by the cells too, so that knowing `random_state` does not undo the blurring.
     blur = np.random.default_rng([int(rng.integers(2**32)), zlib.crc32(raw.tobytes())])
-    return fit_bins(raw, grid, options.num_bins, blur, options.protect, seen_only, options.cuts)
+    if name in values.categories:
+        return _fit_categories(raw, values.categories[name], name, options, people, blur)
+    check_finite(raw, name)
+    is_date, protected = name in values.dates, people if options.protect else None
+    if is_date and (calendar := Calendar.of(raw)):
+        cuts = list(calendar.numbers(np.array(options.cuts, float)))
+        numbered = fit_bins(
+            calendar.numbers(raw), Grid(1.0), options.num_bins, blur, protected, False, cuts, True
+        )
+        return CalendarBins(calendar, numbered)
+    grid = Grid.of_dates(raw) if is_date else options.grid or Grid.of_numbers(raw)
+    raw = raw if is_date else grid.snap(raw)
+    return fit_bins(raw, grid, options.num_bins, blur, protected, options.seen_only, options.cuts, is_date)
 
 
-def _skips_days(raw: np.ndarray) -> bool:
-    """Whether dates keep to some days of the week or month, which a draw between them would miss."""
-    days = dates_from_numbers(np.unique(raw[~np.isnan(raw)]))
-    if len(days) < 4 or Grid.of_dates(raw).step != DAY:
-        return False
-    some_weekdays = days.weekday.nunique() < (7 if len(days) >= 40 else 2)
-    return bool(some_weekdays or days.day.nunique() == 1 or days.is_month_end.all())
+def _fit_categories(
+    raw: np.ndarray,
+    labels: pd.Index,
+    name: str,
+    options: CodecOptions,
+    people: np.ndarray,
+    rng: np.random.Generator,
+) -> Categories:
+    is_secret = np.zeros(len(labels), bool)
+    if options.protect:
+        is_secret = secret_labels(raw, labels, people, options.is_personal) & ~labels.isin(options.named)
+    withheld = np.append(is_secret, False)[codes(raw)]
+    is_trace = withheld.mean() < TRACE or len(np.unique(people[withheld])) < FEWEST_PEOPLE
+    made_up = []
+    if withheld.any() and options.allows_made_up and (is_secret.all() or not is_trace):
+        made_up = made_up_labels(labels, min(int(is_secret.sum()), MOST_MADE_UP_LABELS), rng)
+    codec = Categories.fit(raw, labels, is_secret, made_up, options.order)
+    if codec.size > MAX_CATEGORIES:
+        raise LimitError(
+            f'Column {name!r} has {codec.size:,} categories, and the limit is {MAX_CATEGORIES:,}. '
+            "Group its values, or give it the sdtype 'id'."
+        )
+    return codec

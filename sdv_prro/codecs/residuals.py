@@ -34,7 +34,7 @@ class ResidualStep(Step):
         residuals = formula.residual(rows).clip(-formula.tolerance, formula.tolerance)
         grid = Grid.of_numbers(residuals) if formula.column in rows.dates else Grid()
         # A missing residual is always a token: a missing operand demands it.
-        bins = fit_bins(np.append(residuals, np.nan), grid, NUM_BINS, rng, protect=False)
+        bins = fit_bins(np.append(residuals, np.nan), grid, NUM_BINS, rng)
         return cls(formula.column, bins, formula)
 
     def field(self, template: Values) -> Field:

@@ -1,19 +1,33 @@
-"""Learn a column's bins and the quantile sketch inside them."""
+"""Learn a column's bins and the quantile sketch inside them, in which no person's own number shows."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from sdv_prro.codecs.bins import Bins
+from sdv_prro.codecs.extremes import hide_extremes
 from sdv_prro.table.grid import Grid
+from sdv_prro.table.people import FEWEST_PEOPLE
+from sdv_prro.table.secrets import number_holders
 
 SEGMENTS_PER_BIN = 8
-# A segment pools at least about this many rows, so that the sketch is not a list of the real values.
-MIN_SEGMENT_ROWS = 3
-FINE_BIN_ROWS = 40
-TINY_TABLE_ROWS = 100
-# A lone extreme lies far out if its gap is this many times the span of the values before it.
-FAR_OUT = 3.0
+# These were set on the holdout rows of the benchmark tables, by utility and a membership attack.
+FINE_BIN_PEOPLE = 40
+FEWEST_BIN_PEOPLE = 12
+# Without protection, a segment still pools this many rows, which smooths the sketch.
+FEWEST_SEGMENT_ROWS = 3
+
+
+@dataclass
+class _Distinct:
+    """A column's different values in rising order, with the rows and the people that hold each."""
+
+    values: np.ndarray
+    rows: np.ndarray
+    people: np.ndarray
+    # Which values may be given back as they are. The others are spread out over their neighbourhood.
+    exact: np.ndarray
 
 
 def fit_bins(
@@ -21,72 +35,70 @@ def fit_bins(
     grid: Grid,
     num_bins: int,
     rng: np.random.Generator,
-    protect: bool = True,
+    people: np.ndarray | None = None,
     seen_only: bool = False,
     cuts: Sequence[float] = (),
+    is_date: bool = False,
 ) -> Bins:
     """About `num_bins` quantile bins, with one for each frequent value and an edge round each of `cuts`.
 
-    With `seen_only`, nothing between the values seen is ever drawn. With `protect`, the range stops short
-    of an extreme that only one row holds.
+    Given each row's person, the values of too few `people` are blurred, and the range stops short of them.
+    With `seen_only`, nothing between the values seen is drawn.
     """
-    values, counts = np.unique(raw[~np.isnan(raw)], return_counts=True)
-    has_missing = bool(counts.sum() < len(raw))
-    # A column's only number is both of its extremes.
-    if counts.sum() <= protect:
-        values = values[:0]
+    if people is not None:
+        raw, grid = hide_extremes(raw, people, grid, rng, is_date)
+    values, rows = np.unique(raw[~np.isnan(raw)], return_counts=True)
+    if not len(values):
         return Bins(grid, values, values, np.zeros(1), np.zeros(1, np.intp), True)
-    if protect:
-        values, counts, grid = _hide_lone_extremes(values, counts, grid, seen_only, rng)
+    if people is None:
+        grid, distinct = grid.widened(values), _Distinct(values, rows, rows, np.ones(len(values), bool))
     else:
-        grid = grid.widened(values)
+        holders = number_holders(raw, people, is_date)[1]
+        distinct = _Distinct(values, rows, holders, holders >= FEWEST_PEOPLE)
+    # Where nearly every grid value is taken, that one of them is real tells nothing.
+    is_dense = bool(grid.step) and len(values) > np.ptp(values) / grid.step / 2
+    if seen_only and distinct.exact.any() and not is_dense:
+        distinct = _onto_exact_values(distinct)
+    seen_only = seen_only and (is_dense or bool(distinct.exact.all()))
 
-    forced = np.concatenate([np.searchsorted(values, cuts), np.searchsorted(values, cuts, side='right')])
-    # In a tiny table with many lone values, narrow bins would pin a row's number to its other cells.
-    is_exposed = protect and len(raw) < TINY_TABLE_ROWS and (counts == 1).sum() > counts.sum() / 10
-    fewest_rows = MIN_SEGMENT_ROWS * (2 if is_exposed else 1)
-    # A column with few values keeps them all, but for lone ones, which are blurred with their neighbours.
-    exact = (counts > (MIN_SEGMENT_ROWS if is_exposed else 1)) | seen_only | (not protect)
-    keeps_all = len(values) <= num_bins and exact.mean() > 0.5
-    bin_rows = max(counts.sum() / num_bins, fewest_rows)
+    bins, segments = _bins_and_segments(distinct, num_bins, people is not None, seen_only, cuts)
+    lows, highs = _segment_ends(distinct.values, distinct.exact | seen_only, segments, grid, rng)
+    shares = np.append(0, np.cumsum(distinct.rows))[segments] / rows.sum()
+    return Bins(grid, lows, highs, shares, np.searchsorted(segments, bins), bool(rows.sum() < len(raw)))
+
+
+def _onto_exact_values(distinct: _Distinct) -> _Distinct:
+    """Count each value that may not be given back as the nearest one that may."""
+    kept = distinct.values[distinct.exact]
+    nearest = np.searchsorted(kept[:-1] / 2 + kept[1:] / 2, distinct.values)
+    rows, people = (np.bincount(nearest, counts) for counts in (distinct.rows, distinct.people))
+    return _Distinct(kept, rows, people, np.ones(len(kept), bool))
+
+
+def _bins_and_segments(
+    distinct: _Distinct, num_bins: int, protect: bool, seen_only: bool, cuts: Sequence[float]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first value of each bin and of each segment, and finally the number of values."""
+    counts, exact = distinct.people, distinct.exact
+    bin_size = counts.sum() / num_bins
     # Where a few values hold most rows, as zero does in amounts, the bins go to the others.
-    bin_rows = min(bin_rows, max(counts[counts < 4 * bin_rows].sum() / num_bins, FINE_BIN_ROWS))
-    bins = _starts(counts, bin_rows, exact if keeps_all else counts >= bin_rows / 2 + 1, forced)
-    segment_rows = max(bin_rows / SEGMENTS_PER_BIN, fewest_rows)
-    alone = (counts >= segment_rows / 2) & exact | seen_only
-    segments = _starts(counts, segment_rows, alone, np.concatenate([bins, _tail_starts(counts)]))
+    bin_size = min(bin_size, max(counts[counts < 4 * bin_size].sum() / num_bins, FINE_BIN_PEOPLE))
+    # A narrow bin would pin a person's number to their other cells.
+    bin_size = max(bin_size, FEWEST_BIN_PEOPLE if protect else FEWEST_SEGMENT_ROWS)
+    has_few_values = len(counts) <= num_bins and (exact.mean() > 0.5 or len(counts) <= 3)
+    own_bin = exact if has_few_values else exact & (counts >= bin_size / 2 + 1)
+    forced = np.concatenate([np.searchsorted(distinct.values, cuts, side) for side in ('left', 'right')])
+    bins = _starts(counts, bin_size, own_bin, forced)
 
-    lows, highs = _segment_ends(values, exact, segments, grid)
-    shares = np.append(0, np.cumsum(counts))[segments] / counts.sum()
-    return Bins(grid, lows, highs, shares, np.searchsorted(segments, bins), has_missing)
-
-
-def _hide_lone_extremes(
-    values: np.ndarray, counts: np.ndarray, grid: Grid, seen_only: bool, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray, Grid]:
-    lone_ends = [end for end in (0, -1) if counts[end] == 1]
-    grid = grid.widened(values[int(0 in lone_ends) : len(values) - (-1 in lone_ends)])
-    hidden = values.copy()
-    if len(values) > 1 and -1 in lone_ends:
-        hidden[-1] = values[-2] if seen_only else _short_of_highest(values, grid, rng)
-    if len(values) > 1 and 0 in lone_ends:
-        hidden[0] = hidden[1] if seen_only else 0.0 - _short_of_highest(-hidden[::-1], grid, rng)
-    values, merged = np.unique(hidden, return_inverse=True)
-    return values, np.bincount(merged, counts).astype(np.intp), grid
+    segment_size = max(bin_size / SEGMENTS_PER_BIN, FEWEST_PEOPLE if protect else FEWEST_SEGMENT_ROWS)
+    own_segment = (exact & (counts >= segment_size / 2)) | seen_only
+    return bins, _starts(counts, segment_size, own_segment, np.concatenate([bins, _tail_starts(counts)]))
 
 
-def _short_of_highest(values: np.ndarray, grid: Grid, rng: np.random.Generator) -> float:
-    """A stand-in for the last value: a random way short of it, and much shorter if it is far out."""
-    gap, span = values[-1] - values[-2], values[-2] - values[0]
-    reach = gap if gap <= FAR_OUT * span else span
-    stand_in = grid.below(np.array(values[-2] + reach * rng.uniform(0.85, 0.98)))
-    return float(max(min(stand_in, grid.below(values[-1], strict=True)), values[-2]))
-
-
-def _starts(counts: np.ndarray, rows: float, alone: np.ndarray, forced: np.ndarray) -> np.ndarray:
-    """Split distinct values into runs of about `rows` rows; those that are `alone` get a run each."""
+def _starts(counts: np.ndarray, size: float, alone: np.ndarray, forced: np.ndarray) -> np.ndarray:
+    """Split distinct values into runs whose counts add up to about `size`; those `alone` get a run each."""
     pooled = np.where(alone, 0, counts)
-    run = (np.cumsum(pooled) - pooled / 2) // rows
+    run = (np.cumsum(pooled) - pooled / 2) // size
     natural = np.flatnonzero((np.diff(run) > 0) | alone[:-1] | alone[1:]) + 1
     return np.unique(np.concatenate([[0, len(counts)], natural, forced])).astype(np.intp)
 
@@ -94,19 +106,22 @@ def _starts(counts: np.ndarray, rows: float, alone: np.ndarray, forced: np.ndarr
 def _tail_starts(counts: np.ndarray) -> np.ndarray:
     """Finer segments towards both ends, where one even spread would overstate a long tail."""
     below = np.cumsum(counts)
-    depths = 2 ** np.arange(1, max(np.log2(below[-1] / 64), 2))
+    depths = FEWEST_PEOPLE * 2 ** np.arange(np.log2(below[-1] / 64 / FEWEST_PEOPLE))
     return np.searchsorted(below, np.concatenate([depths, below[-1] - depths]), side='right')
 
 
 def _segment_ends(
-    values: np.ndarray, exact: np.ndarray, starts: np.ndarray, grid: Grid
+    values: np.ndarray, exact: np.ndarray, starts: np.ndarray, grid: Grid, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Let each segment reach half a typical step past its values, but not across a gap in the data."""
     first, last = starts[:-1], starts[1:] - 1
     half_gaps = np.concatenate([[0], np.diff(values) / 2, [0]])
+    before, after = half_gaps[first], half_gaps[last + 1]
     spacing = (values[last] - values[first]) / np.maximum(last - first, 1) / 2
-    nearest = np.minimum(half_gaps[first], half_gaps[last + 1])
-    reach = np.where(last > first, spacing, np.where(exact[first], 0, np.where(nearest, nearest, np.inf)))
-    lows = grid.above(values[first] - np.minimum(reach, half_gaps[first]))
-    highs = grid.below(values[last] + np.minimum(reach, half_gaps[last + 1]), strict=True)
+    # A secret value on its own reaches towards its nearer neighbour; unevenly, or it would be the middle.
+    lone = np.where(np.minimum(before, after) > 0, np.minimum(before, after), before + after)
+    lone = np.where(exact[first], 0, lone) * rng.uniform(0.5, 1.5, (2, len(first)))
+    down, up = np.where(last > first, spacing, lone)
+    lows = grid.above(values[first] - np.minimum(down, before))
+    highs = grid.below(values[last] + np.minimum(up, after), strict=True)
     return np.minimum(lows, values[first]), np.maximum(highs, values[last])

@@ -80,7 +80,14 @@ class Config:
     exclude_features: Collection[Any] = _option(
         (), 'Columns that are outcomes: they agree with the target, but never decide it.', _NAMES
     )
-    protect_rare_values: bool = _option(True, 'Keep values that one row holds out of the output.', BOOLEAN)
+    protect_rare_values: bool = _option(
+        True, 'Make up personal data, and withhold values that fewer than five people hold.', BOOLEAN
+    )
+    public_columns: Collection[Any] = _option(
+        (),
+        'Columns that hold no secret, such as products: they are learned as they are, however rare.',
+        _NAMES,
+    )
     rule_loss_weight: float = _option(
         50.0,
         'The weight of the rule loss in training; 0 turns it off.',
@@ -117,11 +124,15 @@ def check_config(config: Config, target: str | None, columns: Collection[str]) -
     """Raise an `InputError` for the first option that cannot be used with this target and these columns."""
     for option in fields(Config):
         option.metadata['expected'].check(option.name, getattr(config, option.name))
-    for name in config.exclude_features:
-        if str(name) not in columns:
-            raise InputError(f'The excluded feature {name!r} is not a column.{nearest(name, columns)}')
-        if str(name) == target:
-            raise InputError(f'The target {target!r} cannot be one of exclude_features.')
+    for role, names in {
+        'excluded feature': config.exclude_features,
+        'public column': config.public_columns,
+    }.items():
+        for name in names:
+            if str(name) not in columns:
+                raise InputError(f'The {role} {name!r} is not a column.{nearest(name, columns)}')
+    if target in set(map(str, config.exclude_features)):
+        raise InputError(f'The target {target!r} cannot be one of exclude_features.')
     if target is None and (given := _about_a_target(config)):
         raise InputError(f'{given[0]} needs a target. Pass target= with the column that models predict.')
     if config.label_temperature is not None and config.label_model is None:

@@ -18,7 +18,8 @@ from sdv_prro.errors import InputError
 from sdv_prro.model import fit_target
 from sdv_prro.model.config import Config, Pruner
 from sdv_prro.model.fitted import FittedTable
-from sdv_prro.model.measure import learn_rules, measure
+from sdv_prro.model.measure import RealRows, measure
+from sdv_prro.model.notice import check_enough_people, warn_of_protection
 from sdv_prro.model.rewrites import Rewrites
 from sdv_prro.model.table_model import TableModel
 from sdv_prro.rules.ordering import comparisons_last
@@ -53,21 +54,24 @@ class RealTable:
 def fit_table(table: RealTable, config: Config, rng: np.random.Generator, great: Any = None) -> FittedTable:
     """Fit everything. `great` is a fitted be-great model to take the backbone from, as it is."""
     schema = Schema.fit(table.rows, table.spec, table.generators)
-    if not schema.learned:
-        return FittedTable(table.labels, table.spec.keys, schema, table.rewrites, None)
-    real = schema.read(table.rows)
-    model = _fit_model(real, table, config, rng, great)
+    values = schema.read(table.rows)
+    people = table.spec.people(table.rows, values)
+    real, model, codecs = RealRows(values, people.of_row, table.codec_options), None, {}
+    if schema.learned:
+        check_enough_people(people, table.spec)
+        model = _fit_model(real, table, config, rng, great)
+        codecs = model.writer.layout.codecs
     for name, options in table.codec_options.items():
         if options.protect:
-            schema.storage[name].forget_withheld(
-                table.rows[name], model.writer.layout.codecs[name].categories
-            )
+            schema.storage[name].forget_withheld(table.rows[name], codecs[name].categories)
+    warn_of_protection(table.rows, table.spec, people, codecs)
     return FittedTable(table.labels, table.spec.keys, schema, table.rewrites, model, real)
 
 
 def _fit_model(
-    real: Values, table: RealTable, config: Config, rng: np.random.Generator, great: Any
+    real_rows: RealRows, table: RealTable, config: Config, rng: np.random.Generator, great: Any
 ) -> TableModel:
+    real, people = real_rows.values, real_rows.people
     started, seconds, target = time.monotonic(), config.max_fit_seconds or math.inf, table.spec.target
 
     # PRRO's two steps: order the columns, and prune the rows. Outcomes follow the target, so that they
@@ -80,10 +84,9 @@ def _fit_model(
     order += [name for name in real.raw if name in excluded]
 
     # Measure the real rows, and compile the rules. A be-great model knows only the real columns.
-    rules = learn_rules(table.rules, real, config.protect_rare_values)
-    order = comparisons_last(order, rules, target)
-    measured = measure(real, order, table.codec_options, rules, config.enforce_rules and great is None, rng)
-    layout, rows = measured.layout, measured.rows
+    order = comparisons_last(order, table.rules, target)
+    measured = measure(real_rows, order, table.rules, config.enforce_rules and great is None, rng)
+    layout, rules, rows = measured.layout, measured.rules, measured.rows
     look_ahead = LookAhead(rules, layout.extents, layout.template)
 
     # Share the steps out. The label model, if there is one, writes the target, and the backbone the rest.
@@ -97,18 +100,18 @@ def _fit_model(
 
     # Train both.
     kept = np.flatnonzero(pruned_weights)
-    training = _training_rows(steps, rows.take(kept), pruned_weights[kept], look_ahead, config)
+    training = _training_rows(steps, rows.take(kept), pruned_weights[kept], people[kept], look_ahead, config)
     shares = [step.shares(tokens, training.weights) for step, tokens in zip(steps, training.tokens.T)]
     fields, device = [step.field(layout.template) for step in steps], pick_device(config.device)
     label_model, losses = None, []
     with torch.random.fork_rng(devices=[device] if device.type == 'cuda' else []):
         torch.manual_seed(int(rng.integers(2**63)))
         backbone = new_backbone(
-            config.backbone, config.backbone_options, device, fields, shares, len(kept), great
+            config.backbone, config.backbone_options, device, fields, shares, training.effective_rows, great
         )
         if target and features:
             label_model = fit_target.fit_labels(
-                layout, rows, table.weights, features, target, config, started + seconds / 2, rng
+                layout, rows, table.weights, people, features, target, config, started + seconds / 2, rng
             )
         if great is None:
             seconds_left = max(started + seconds - time.monotonic(), 1e-3)
@@ -155,7 +158,7 @@ def _order_and_prune(
 
 
 def _training_rows(
-    steps: list[Step], rows: Values, weights: np.ndarray, rules: LookAhead, config: Config
+    steps: list[Step], rows: Values, weights: np.ndarray, people: np.ndarray, rules: LookAhead, config: Config
 ) -> TrainingRows:
     """The tokens of the backbone's `steps` and, for the rule loss, which tokens the rules allowed there."""
     masks, written = {}, dict[str, bool]()
@@ -171,5 +174,5 @@ def _training_rows(
                 masks[position] = patterns, allowed.index
         written[step.name] = True
     return TrainingRows(
-        np.column_stack([step.encode(rows).astype(np.int32) for step in steps]), weights, masks
+        np.column_stack([step.encode(rows).astype(np.int32) for step in steps]), weights, masks, people
     )

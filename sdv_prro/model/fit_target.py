@@ -73,6 +73,7 @@ def fit_labels(
     layout: Layout,
     rows: Values,
     weights: np.ndarray,
+    people: np.ndarray,
     features: list[str],
     target: str,
     config: Config,
@@ -89,7 +90,15 @@ def fit_labels(
     matrix = positions([*features, target], layout.codecs, rows.take(chosen), {})
     estimator = None if config.label_model == 'auto' else config.label_model
     model = fit_label_model(
-        fields[:-1], matrix[:, :-1], fields[-1], matrix[:, -1], weights[chosen], rng, estimator, deadline
+        fields[:-1],
+        matrix[:, :-1],
+        fields[-1],
+        matrix[:, -1],
+        weights[chosen],
+        rng,
+        estimator,
+        deadline,
+        people[chosen],
     )
     held_out = model.cross_validation()
     held_out.rows = chosen[held_out.rows]

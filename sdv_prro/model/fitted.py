@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import ConditionError, InputError, RuleError, nearest
+from sdv_prro.model.measure import RealRows
 from sdv_prro.model.rewrites import Rewrites
 from sdv_prro.model.table_model import TableModel
 from sdv_prro.sampling.requests import Request
 from sdv_prro.sampling.writer import Known
 from sdv_prro.table.schema import Schema
-from sdv_prro.table.values import Values, with_text_names
+from sdv_prro.table.values import with_text_names
 from sdv_prro.target.labelling import Target
 from sdv_prro.target.shares import all_shares, class_counts
 
@@ -43,7 +44,7 @@ class FittedTable:
     rewrites: Rewrites
     model: TableModel | None
     # The real rows, for rules that are added later and learn from them. They are never saved.
-    real: Values | None = field(default=None, repr=False)
+    real: RealRows | None = field(default=None, repr=False)
 
     @property
     def names(self) -> list[str]:

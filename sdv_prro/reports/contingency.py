@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.reports.groups import Cut, Groups, group_cells
-from sdv_prro.reports.reader import label_text
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.predicates import ORDERINGS, Test, rows_meeting
 from sdv_prro.rules.rule import Logic, Rule
 from sdv_prro.rules.split_date import OnDates, as_written
-from sdv_prro.table.values import Values, codes
+from sdv_prro.table.values import Values, codes, label_text
 
 MOST_LABELS = 16
 # Values of each group on which the rule is tried.

@@ -5,9 +5,10 @@ import pandas as pd
 from sdmetrics.single_column import KSComplement, TVComplement
 
 from sdv_prro.reports.groups import Groups, group_cells
-from sdv_prro.reports.reader import is_category, label_text
+from sdv_prro.reports.reader import is_category
 from sdv_prro.reports.tables import Tables
 from sdv_prro.reports.task import MAX_CLASSES, Task
+from sdv_prro.table.values import label_text
 
 MOST_GROUPS = 10
 

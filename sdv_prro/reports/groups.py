@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sdv_prro.reports.reader import is_category, label_text
-from sdv_prro.table.values import date_numbers, dates_from_numbers
+from sdv_prro.reports.reader import is_category
+from sdv_prro.table.values import date_numbers, dates_from_numbers, label_text
 
 FEWEST_ROWS = 5
 OTHER, MISSING, PRESENT = '(other)', '(missing)', '(any value)'

@@ -10,7 +10,7 @@ import pandas as pd
 from sdv_prro.errors import InputError, nearest
 from sdv_prro.table.detection import sdtype_by_dtype
 from sdv_prro.table.spec import Kind, TableSpec
-from sdv_prro.table.values import Values, codes
+from sdv_prro.table.values import Values, codes, label_text
 
 _TRUTH_SPELLINGS = {'True': '1', 'False': '0', '1': 'True', '0': 'False'}
 
@@ -83,12 +83,6 @@ class Reader:
     def is_date(self, name: str) -> bool:
         """Whether a column's floats are microseconds since 1970."""
         return self.spec.columns[name].kind is Kind.DATE
-
-
-def label_text(value: Any) -> str:
-    """The same text for 1, 1.0 and '1'."""
-    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return str(int(value) if is_whole else value)
 
 
 def is_category(cells: pd.Series) -> bool:

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from sdv_prro.errors import InputError, RuleError
 from sdv_prro.rules.rule import Rule
@@ -59,13 +58,6 @@ class Combinations(Rule):
             columns.append(codes(cells + 1) if name in values.categories else cells)
         keys = row_keys(columns)
         return np.isin(keys[: len(values)], keys[len(values) :], invert=self.forbidden)
-
-    def without_lone_values(self, values: Values) -> Rule:
-        shared = np.ones(len(self.learned), bool)
-        for name in self.names:
-            lone = pd.Series(values.raw[name]).dropna().drop_duplicates(keep=False)
-            shared &= ~np.isin(self.encoded(name, values)[len(self.given) :], lone)
-        return replace(self, learned=tuple(row for row, keep in zip(self.learned, shared) if keep))
 
     def named(self) -> list[tuple[str, Any]]:
         return list(dict.fromkeys(pair for row in self.given for pair in zip(self.names, row)))

@@ -27,10 +27,6 @@ class Rule(ABC):
         """The rule, completed with what it takes from the real rows."""
         return self
 
-    def without_lone_values(self, values: Values) -> 'Rule':
-        """The learned rule without the values that only one real row holds, which could identify it."""
-        return self
-
     def named(self) -> list[tuple[str, Any]]:
         """Each (column, value) that the user wrote in the rule, apart from thresholds."""
         return []

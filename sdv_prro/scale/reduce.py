@@ -13,6 +13,7 @@ import pandas as pd
 from sdv_prro.errors import InputError, LimitError, nearest
 from sdv_prro.scale.partitions import Partitions
 from sdv_prro.scale.statistics import Statistics
+from sdv_prro.table.people import FEWEST_PEOPLE
 from sdv_prro.table.spec import CATEGORY_SDTYPES, MODELLED_SDTYPES, check_class, has_classes
 from sdv_prro.target.pruning import ROWS_PER_POSITIVE, Pruning
 
@@ -172,7 +173,7 @@ def _rare_categories(
     Columns with fewer rare values come first, for as long as the budget lasts.
     """
     too_few = ROWS_PER_RARE_CATEGORY * rows / max_rows
-    rare = {name: c[(c > 1) & (c < too_few)] for name, c in categories.items() if name != target}
+    rare = {name: c[(c >= FEWEST_PEOPLE) & (c < too_few)] for name, c in categories.items() if name != target}
     chances, reserved = {}, 0.0
     for name, counts in sorted(rare.items(), key=lambda item: len(item[1])):
         cost = counts.clip(upper=ROWS_PER_RARE_CATEGORY).sum()

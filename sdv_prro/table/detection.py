@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Collection
 from typing import Any
 
 import pandas as pd
@@ -9,7 +10,9 @@ from pandas.api.types import infer_dtype
 
 from sdv_prro.errors import InputError, nearest
 from sdv_prro.table.date_formats import ISO, best_readings, candidate_formats
-from sdv_prro.table.spec import FEWEST_IDENTIFIERS, is_identifier
+from sdv_prro.table.headers import ID, last_word_in, words_of
+from sdv_prro.table.people import entity_column
+from sdv_prro.table.spec import FEWEST_IDENTIFIERS, Kind, is_identifier, is_learned, protected_column
 from sdv_prro.table.values import holds_numbers, with_text_names
 
 # A target of at most this many whole numbers is taken for classes.
@@ -20,22 +23,13 @@ _DATE_KINDS = {'datetime64', 'datetime', 'date'}
 _PLACES = {'country_code', 'administrative_unit', 'state_abbr', 'city', 'postcode', 'latitude', 'longitude'}
 
 
-def _last_word_in(words: str) -> re.Pattern[str]:
-    return re.compile(rf'(^| )({words})( \d+)?$')
-
-
-_ID = re.compile(r'^id |(^| )(id|uuid|guid)( \d+)?$')
-_SERIAL = _last_word_in('no|nr|num|number|key|index|idx|row|ref|unnamed')
-_CODE = _last_word_in(
+_SERIAL = last_word_in('no|nr|num|number|key|index|idx|row|ref|unnamed')
+_CODE = last_word_in(
     'code|type|category|class|label|group|segment|status|region|district|zone|zip|country|state|city|'
     'agent|company|vendor|supplier|store|branch|department|product|channel|browser|system|occupation'
 )
 _COUNTED = re.compile(r'(^| )(n|num|number|count|total|per|in|at|with|by|from|to|of) ')
-_DESCRIBES = _last_word_in('type|status|domain|provider|category|class|kind|preference|country|state')
-_PERSON = re.compile(
-    r'^((full|customer|client|patient|employee|person|user|contact|member|student|passenger|guest) ?)?name$'
-    r'|(^| )(sur|given |family |middle |maiden )name$'
-)
+_DESCRIBES = last_word_in('type|status|domain|provider|category|class|kind|preference|country|state')
 
 
 def sdtype_by_dtype(cells: pd.Series, is_target: bool = False) -> str:
@@ -53,9 +47,9 @@ def _looks_like_classes(numbers: pd.Series) -> bool:
 
 
 def detect_table(
-    frame: pd.DataFrame, table_name: str, target: str | None = None, infer_key: bool = True
+    frame: pd.DataFrame, table_name: str, target: str | None, infer_keys: bool, public: Collection[str] = ()
 ) -> dict[str, Any]:
-    """One table's entry in SDV's metadata."""
+    """One table's entry in SDV's metadata. The target and `public` columns are always learned."""
     from sdv.metadata import Metadata
 
     frame = with_text_names(frame)
@@ -66,22 +60,35 @@ def detect_table(
         {table_name: pd.DataFrame(columns=frame.columns, dtype=float)}, infer_keys=None
     ).tables[table_name]
     columns = {}
-    for name in frame:
+    for name, cells in frame.items():
         guess = by_name.columns[name]
-        personal = guess['sdtype'] if guess.get('pii') else None
-        columns[name] = _Column(frame[name], personal, name == target).detect()
-    keys = [
-        name
-        for name, entry in columns.items()
-        if infer_key and entry['sdtype'] == 'id' and frame[name].nunique() == len(frame)
+        entry = _Column(cells, guess['sdtype'] if guess.get('pii') else None, name == target).detect()
+        if name in public:
+            entry = entry if is_learned(entry) else {'sdtype': 'categorical'}
+        elif name != target and is_learned(entry):
+            entry = _with_personal_data(cells, entry)
+        columns[name] = entry
+    return {'columns': columns} | (_keys(frame, columns) if infer_keys else {})
+
+
+def _with_personal_data(cells: pd.Series, entry: dict[str, Any]) -> dict[str, Any]:
+    """The entry of a column whose name showed no personal data, once its values have been looked at."""
+    column = protected_column(cells, entry)
+    if column.kind is not Kind.MADE_UP:
+        return entry
+    return {'sdtype': 'id'} if column.personal in (None, 'id') else {'sdtype': column.personal, 'pii': True}
+
+
+def _keys(frame: pd.DataFrame, columns: dict[str, Any]) -> dict[str, str | None]:
+    """The primary key, and as the sequence key the column that tells people apart if they often repeat."""
+    identifiers = {name: entry['sdtype'] for name, entry in columns.items() if not is_learned(entry)}
+    unique = [
+        name for name, sdtype in identifiers.items() if sdtype == 'id' and frame[name].nunique() == len(frame)
     ]
-    named_keys = [name for name in keys if _ID.search(_words(name))]
-    return {'columns': columns, 'primary_key': next(iter(named_keys or keys), None)}
-
-
-def _words(name: str) -> str:
-    """`customerID` and `Customer_Id` both give `customer id`."""
-    return ' '.join(re.findall(r'[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+', name)).lower()
+    named = [name for name in unique if ID.search(words_of(name))]
+    entity = entity_column(frame, identifiers)
+    repeats = entity is not None and not frame[entity].hasnans and frame[entity].nunique() <= 0.9 * len(frame)
+    return {'primary_key': next(iter(named or unique), None), 'sequence_key': entity if repeats else None}
 
 
 class _Column:
@@ -89,7 +96,7 @@ class _Column:
 
     def __init__(self, column: pd.Series, personal: str | None, is_target: bool) -> None:
         self.cells, self.name = column, str(column.name)
-        self.words = _words(self.name)
+        self.words = words_of(self.name)
         self.personal = personal
         self.is_target = is_target
         self.count = int(column.count())
@@ -117,7 +124,7 @@ class _Column:
         return self._text(self.distinct.astype(str)) if self.count else {'sdtype': 'categorical'}
 
     def _numbers(self, numbers: pd.Series) -> dict[str, Any]:
-        if self.is_category and not _ID.search(self.words):
+        if self.is_category and not ID.search(self.words):
             return {'sdtype': 'categorical'}
         if not (numbers % 1 == 0).all():
             return {'sdtype': 'numerical'}
@@ -128,9 +135,9 @@ class _Column:
         if self.personal not in {None, *_PLACES} and numbers.median() >= _LONG_NUMBER * 100:
             return {'sdtype': self.personal, 'pii': True}
         if self._named_as_id() or self._is_serial(numbers):
-            return self._identifier()
+            return {'sdtype': 'id'}
         if is_code or self.personal == 'postcode':
-            return self._identifier() if is_identifier(self.cells) else {'sdtype': 'categorical'}
+            return {'sdtype': 'categorical'}
         return {'sdtype': 'categorical' if self.is_flag and len(numbers) == 2 else 'numerical'}
 
     def _is_serial(self, numbers: pd.Series) -> bool:
@@ -145,20 +152,16 @@ class _Column:
             return entry
         if self.is_target:
             return {'sdtype': 'categorical'}
-        if personal := self._personal_text(text):
+        if personal := self._personal_text():
             return {'sdtype': personal, 'pii': True}
-        if self._named_as_id() or is_identifier(self.cells):
-            return self._identifier()
-        return {'sdtype': 'categorical'}
+        return {'sdtype': 'id' if self._named_as_id() else 'categorical'}
 
-    def _personal_text(self, text: pd.Series) -> str | None:
-        if text.str.fullmatch(r'[^@\s]+@[^@\s]+\.\w+').mean() > 0.5:
-            return 'email'
+    def _personal_text(self) -> str | None:
         if self.personal in _PLACES:
             return self.personal if is_identifier(self.cells) else None
         if self.is_flag or (_DESCRIBES.search(self.words) and not self.mostly_unique):
             return None
-        return self.personal or ('name' if _PERSON.search(self.words) else None)
+        return self.personal or ('name' if self.words == 'name' else None)
 
     def _dates(self, text: pd.Series) -> dict[str, Any] | None:
         readings = best_readings(text, candidate_formats(text))
@@ -166,10 +169,11 @@ class _Column:
             return None
         date_format, *others = readings
         if others:
-            self._warn(
-                f'is read as {date_format!r}, but {others[0]!r} fits too. If that is meant',
-                'datetime_format',
-                others[0],
+            warnings.warn(
+                f'Column {self.name!r} is read as {date_format!r}, but {others[0]!r} fits too. If that is '
+                f'meant, give it "datetime_format": "{others[0]}" in the metadata file, or call '
+                f'metadata.update_column({self.name!r}, datetime_format={others[0]!r})',
+                stacklevel=2,
             )
         return {'sdtype': 'datetime'} | ({} if date_format == ISO else {'datetime_format': date_format})
 
@@ -191,20 +195,4 @@ class _Column:
 
     def _named_as_id(self) -> bool:
         asks = re.search(r'^(has|is) |^id ', self.words) and self.is_flag
-        return bool(_ID.search(self.words)) and not asks
-
-    def _identifier(self) -> dict[str, Any]:
-        if len(self.distinct) < self.count or not _ID.search(self.words):
-            self._warn(
-                'is treated as an identifier, so none of its values will be in the output. To keep them',
-                'sdtype',
-                'categorical',
-            )
-        return {'sdtype': 'id'}
-
-    def _warn(self, finding: str, key: str, value: str) -> None:
-        warnings.warn(
-            f'Column {self.name!r} {finding}, give it "{key}": "{value}" in the metadata file, '
-            f'or call metadata.update_column({self.name!r}, {key}={value!r})',
-            stacklevel=2,
-        )
+        return bool(ID.search(self.words)) and not asks

@@ -13,6 +13,7 @@ import pyarrow as pa
 from pandas.tseries.api import guess_datetime_format
 
 from sdv_prro.state import saved_as
+from sdv_prro.table.people import FEWEST_PEOPLE
 from sdv_prro.table.values import codes, dates_from_numbers, label_index, parse_dates
 
 _OBJECT_TYPES = {
@@ -61,12 +62,16 @@ class StorageType:
         return storage
 
     def forget_withheld(self, cells: pd.Series, written: Collection[Any] | None) -> None:
-        """Files keep a `category` dtype's list, so drop from it the lone values that are not `written`."""
+        """Files keep a `category` dtype's list, so cut it down if some cells' values are not `written`.
+
+        Unused values go too, since they may be those of people who were left out of the table.
+        """
         if self.categories:
             labels, inner, ordered = self.categories
             counts = cells.value_counts()
-            lone = set(counts.index[counts == 1]) - set(() if written is None else written)
-            self.categories = [label for label in labels if label not in lone], inner, ordered
+            shown = set(counts.index[counts >= FEWEST_PEOPLE] if written is None else written)
+            if not shown.issuperset(counts.index[counts > 0]):
+                self.categories = [label for label in labels if label in shown], inner, ordered
 
     def forget_categories(self) -> None:
         """Empty the list of a `category` dtype."""

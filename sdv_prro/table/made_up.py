@@ -4,6 +4,7 @@ A generator keeps no real value. Given a row number and a seed, it gives the sam
 """
 
 import itertools
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,10 +12,14 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.state import saved_as
-from sdv_prro.table.values import holds_numbers
+from sdv_prro.table.people import FEWEST_PEOPLE
+from sdv_prro.table.personal import LONG_ID_DIGITS
+from sdv_prro.table.values import holds_numbers, label_text
 
 # The stand-in column that an RDT generator is fitted on has at most this many rows.
 STAND_IN_ROWS = 10_000
+DIGIT_SDTYPES = ('phone_number', 'credit_card_number', 'ssn')
+MOST_LAYOUTS = 20
 _PREFIXES = {'id': 'sdv-id-', 'unknown': 'sdv-pii-'}
 
 
@@ -83,7 +88,40 @@ class Delegated:
         return transformer
 
 
-MadeUp = Serial | Delegated
+@saved_as('digits')
+@dataclass
+class Digits:
+    """Random digits in the layouts of the real numbers, such as '+49 ### ####'."""
+
+    layouts: list[str]
+    shares: np.ndarray
+    # Whether the last digit is a Luhn check digit, as on a card.
+    has_check_digit: bool
+    # How many values the rows share; None if each row has its own.
+    distinct: int | None
+    missing_share: float
+
+    def cells(self, first_row: int, rows: int, rng: np.random.Generator, is_shard: bool) -> pd.Series:
+        """The cells of some consecutive rows."""
+        if self.distinct is None:
+            numbers = self._numbers(rows, rng)
+        else:
+            # The same values in every call, so that shards share them too.
+            numbers = rng.choice(self._numbers(self.distinct, np.random.default_rng(self.distinct)), rows)
+        return pd.Series(numbers, dtype=object).mask(rng.random(rows) < self.missing_share)
+
+    def _numbers(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        from stdnum import luhn
+
+        layouts = np.array(self.layouts)[rng.choice(len(self.layouts), count, p=self.shares)]
+        characters = layouts.view('U1')
+        characters[characters == '#'] = rng.integers(10, size=(characters == '#').sum()).astype('U1')
+        if not self.has_check_digit:
+            return layouts
+        return np.array([x[:-1] + luhn.calc_check_digit(re.sub(r'\D', '', x[:-1])) for x in layouts.tolist()])
+
+
+MadeUp = Serial | Delegated | Digits
 
 
 def _skip(regex: Any, rows: int) -> None:
@@ -94,7 +132,7 @@ def _skip(regex: Any, rows: int) -> None:
         regex.reverse_transform(pd.DataFrame(index=range(rows)))
 
 
-def fit_made_up(cells: pd.Series, sdtype: str, transformer: Any) -> MadeUp:
+def fit_made_up(cells: pd.Series, sdtype: str, transformer: Any, is_key: bool) -> MadeUp:
     """A generator of columns shaped like this one."""
     if transformer is not None:
         from sdv._utils import _get_transformer_init_kwargs
@@ -113,6 +151,16 @@ def fit_made_up(cells: pd.Series, sdtype: str, transformer: Any) -> MadeUp:
     distinct = present.nunique()
     shared = None if distinct > 0.5 * len(present) else max(distinct, 1)
     missing_share = 1 - len(present) / len(cells)
+    texts = present.drop_duplicates().head(STAND_IN_ROWS).map(label_text).astype(str)
+    is_long_number = texts.str.fullmatch(rf'\d{{{LONG_ID_DIGITS},18}}').all()
+    if len(texts) and not is_key and (sdtype in DIGIT_SDTYPES or is_long_number):
+        # A layout keeps a country's code or else the first digit, which many share, and no letter.
+        parts = texts.str.extract(r'(?s)^(\+\d\d?|\(?\d?)(.*)')
+        layouts = parts[0] + parts[1].str.replace(r'[^\Wx]', '#', regex=True)
+        counts = layouts.value_counts().head(MOST_LAYOUTS)
+        counts = counts[counts >= min(FEWEST_PEOPLE, counts.iloc[0])]
+        shares = counts.to_numpy() / counts.sum()
+        return Digits(counts.index.tolist(), shares, sdtype == 'credit_card_number', shared, missing_share)
     if not len(present) or not holds_numbers(present):
         return Serial(_PREFIXES.get(sdtype, 'sdv-text-'), 0, shared, missing_share)
     # Starting past the real numbers keeps them all out. Only their count of digits shows.

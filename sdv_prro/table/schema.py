@@ -32,7 +32,7 @@ class Schema:
             is_date = column.kind is Kind.DATE
             storage[name] = StorageType.of(table[name], is_date, column.entry.get('datetime_format'))
             if column.kind is Kind.MADE_UP:
-                generated[name] = fit_made_up(table[name], column.entry['sdtype'], generators[name])
+                generated[name] = fit_made_up(table[name], column.sdtype, generators[name], name in spec.keys)
                 storage[name].forget_categories()
         return cls(spec.learned, generated, storage)
 

@@ -140,6 +140,12 @@ def label_index(labels: list[Any]) -> pd.Index:
     return pd.Index(labels, dtype=object, tupleize_cols=False)
 
 
+def label_text(value: Any) -> str:
+    """The same text for 1, 1.0 and '1'."""
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value) if is_whole else value)
+
+
 def holds_numbers(cells: pd.Series) -> bool:
     """Whether every cell that is present is a number, and not a boolean."""
     present = cells.cat.categories if isinstance(cells.dtype, pd.CategoricalDtype) else cells

@@ -83,7 +83,7 @@ class ColumnTokenizer(BaseTransformer, abc.ABC):
         if cells.empty:
             raise InputError(f'Column {cells.name!r} has no rows.')
         options = self._options_for(cells)
-        codec = fit_codec(self._read(cells), str(cells.name), options, _rng())
+        codec = fit_codec(self._read(cells), str(cells.name), options, np.arange(len(cells)), _rng())
         # A fitted transformer gets pickled, and a copy of a codec does not remember what it withheld.
         self._codec = replace(codec)  # type: ignore[type-var]
         self._storage = StorageType.of(cells, self._READ_AS == 'datetime', self.datetime_format)
@@ -97,8 +97,8 @@ class ColumnTokenizer(BaseTransformer, abc.ABC):
         tokens = self._tokens(cells)
         if unknown := int((tokens < 0).sum()):
             warnings.warn(
-                f'{unknown:,} cells of column {cells.name!r} hold a value that is new, or that only one '
-                'training row held. They get the tokens of common values.',
+                f'{unknown:,} cells of column {cells.name!r} hold a value that is new, or that too few '
+                'training rows held. They get the tokens of common values.',
                 stacklevel=2,
             )
             tokens[tokens < 0] = _rng().choice(self.num_tokens, unknown, p=self._shares)
@@ -116,7 +116,7 @@ class CategoricalTokenizer(ColumnTokenizer, abc.ABC):
     """One token for each category.
 
     Args:
-        protect_rare_values: Give no token to a value that one row holds.
+        protect_rare_values: Withhold a value that fewer than five rows hold, or that holds personal data.
 
     Example:
         >>> import pandas as pd
@@ -135,7 +135,7 @@ class OrdinalTokenizer(CategoricalTokenizer, abc.ABC):
 
     Args:
         order: Every category, lowest first. By default that of an ordered `category` dtype, or else sorted.
-        protect_rare_values: Give no token to a value that one row holds, unless `order` lists it.
+        protect_rare_values: Withhold a value that fewer than five rows hold, unless `order` lists it.
 
     Raises:
         InputError: `order` repeats a value or, in `fit`, lacks one.
@@ -208,7 +208,7 @@ class NumericalTokenizer(_BinTokenizer, abc.ABC):
 
     Args:
         num_bins: About how many bins. A frequent value, such as 0, gets one of its own.
-        protect_rare_values: Never give back an extreme that only one row holds.
+        protect_rare_values: Blur each number that fewer than five rows hold, and replace such extremes.
 
     Example:
         >>> import pandas as pd
@@ -228,7 +228,7 @@ class DatetimeTokenizer(_BinTokenizer, abc.ABC):
     Args:
         num_bins: About how many bins.
         datetime_format: How dates that are text are spelt, such as '%d/%m/%Y'.
-        protect_rare_values: Never give back a first or last date that only one row holds.
+        protect_rare_values: Blur each date that fewer than five rows hold, and replace such extremes.
 
     Example:
         >>> import pandas as pd

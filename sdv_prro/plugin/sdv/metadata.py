@@ -14,14 +14,14 @@ from sdv_prro.atomic import atomic_path
 from sdv_prro.errors import InputError, RuleError, nearest
 from sdv_prro.plugin.sdv.constraints import constraint_from_dict, validate_constraints
 from sdv_prro.table.detection import detect_table
-from sdv_prro.table.spec import check_target_column
+from sdv_prro.table.spec import MODELLED_SDTYPES, check_target_column
 
-_OWN_KEYS = ('target', 'constraints')
+_OWN_KEYS = ('target', 'public', 'constraints')
 _ALL_KEYS = ('tables', 'relationships', 'METADATA_SPEC_VERSION', *_OWN_KEYS)
 
 
 class _MetadataDict(dict[str, Any]):
-    """A dict whose `keys()` leaves out the target and the constraints.
+    """A dict whose `keys()` leaves out our own entries.
 
     SDV's synthesizers and constraints call `Metadata.load_from_dict(metadata.to_dict())`, which
     refuses whatever it does not know in `keys()`. Indexing, iteration and JSON see everything.
@@ -32,10 +32,11 @@ class _MetadataDict(dict[str, Any]):
 
 
 class PRROMetadata(Metadata):
-    """SDV metadata that also holds the target and the rules, and saves them in one JSON file.
+    """SDV metadata that also holds the target, the public columns and the rules, in one JSON file.
 
     Attributes:
         target: The column that downstream models predict, or None. Change it with `set_target`.
+        public: The columns that hold no secret. Change them with `set_public`.
         constraints: The rules. Add to them with `add_constraints`.
 
     Example:
@@ -49,6 +50,8 @@ class PRROMetadata(Metadata):
         >>> loaded.target, str(loaded.constraints[0])
         ('repaid', 'age >= 18')
     """
+
+    public: tuple[str, ...] = ()
 
     def __init__(self) -> None:
         super().__init__()
@@ -65,6 +68,7 @@ class PRROMetadata(Metadata):
         verbose: bool = False,
         *,
         target: str | int | None = None,
+        public_columns: Iterable[Any] = (),
     ) -> Self:
         """Detect column types and keys. No value or range of the data is recorded.
 
@@ -76,6 +80,7 @@ class PRROMetadata(Metadata):
             verbose: Print what was detected.
             target: The column to predict. It is never taken for a key or PII, and if it holds a few
                 whole numbers, they are its classes.
+            public_columns: Columns that hold no secret. They are never taken for keys or PII either.
 
         Returns:
             The metadata, without constraints.
@@ -91,14 +96,15 @@ class PRROMetadata(Metadata):
             headers, False, infer_keys, foreign_key_inference_algorithm
         )
         target = None if target is None else str(target)
-        tables = {}
+        tables, public = {}, _names(public_columns)
         for name, table in data.items():
-            tables[name] = detect_table(table, name, target, infer_key=infer_keys is not None)
+            tables[name] = detect_table(table, name, target, infer_keys is not None, public)
             if not infer_sdtypes:
-                columns, key = tables[name]['columns'], tables[name]['primary_key']
+                columns, key = tables[name]['columns'], tables[name].get('primary_key')
                 columns |= {column: {'sdtype': 'unknown', 'pii': True} for column in columns if column != key}
         metadata = cls.load_from_dict(undetected.to_dict() | {'tables': tables, 'relationships': []})
         metadata.target = target
+        metadata.set_public(public)
         if infer_keys == 'primary_and_foreign':
             metadata._detect_relationships(data, foreign_key_inference_algorithm, verbose)
         if verbose:
@@ -111,7 +117,7 @@ class PRROMetadata(Metadata):
 
     @classmethod
     def load_from_dict(cls, metadata_dict: dict[str, Any], single_table_name: str | None = None) -> Self:
-        """Read SDV's dict, with or without `target` and `constraints`, and check them together.
+        """Read SDV's dict, with or without `target`, `public` and `constraints`, and check them together.
 
         Args:
             metadata_dict: What `to_dict` gives, here or on any SDV metadata.
@@ -132,6 +138,7 @@ class PRROMetadata(Metadata):
             raise RuleError('"constraints" must be a list of {"class_name": ..., "parameters": ...}.')
         if target is not None:
             metadata.set_target(target)
+        metadata.set_public(metadata_dict.get('public') or ())
         metadata.add_constraints(constraints)
         return metadata
 
@@ -170,6 +177,36 @@ class PRROMetadata(Metadata):
         self._validate_target(target)
         self.target = target
 
+    def set_public(self, column_names: Iterable[Any]) -> None:
+        """Name the columns that hold no secret. They are learned as they are, however rare a value.
+
+        Args:
+            column_names: All such columns.
+
+        Raises:
+            InputError: One of them is not a column.
+        """
+        names = _names(column_names)
+        self._validate_public(names)
+        self.public = names
+
+    def update_column(self, column_name: str, table_name: str | None = None, **kwargs: Any) -> None:
+        """Change a column's entry, as in SDV. A key that gets an sdtype which is learned stops being a key.
+
+        Args:
+            column_name: The column.
+            table_name: Its table, if there are several.
+            **kwargs: The `sdtype`, and what else SDV takes for it.
+
+        Raises:
+            InvalidMetadataError: There is no such column, or SDV refuses the entry.
+        """
+        super().update_column(column_name, table_name, **kwargs)
+        table = self.tables[table_name] if table_name else next(iter(self.tables.values()))
+        for key in ('primary_key', 'sequence_key'):
+            if getattr(table, key) == column_name and kwargs.get('sdtype') in MODELLED_SDTYPES:
+                setattr(table, key, None)
+
     def add_constraints(self, constraints: Iterable[Any]) -> None:
         """Add rules. Nothing is added unless all of them are valid.
 
@@ -194,6 +231,7 @@ class PRROMetadata(Metadata):
         """
         super().validate()
         self._validate_target(self.target)
+        self._validate_public(self.public)
         if self.constraints:
             validate_constraints(self.constraints, self.to_sdv())
 
@@ -201,6 +239,12 @@ class PRROMetadata(Metadata):
         if target is not None:
             columns = {name: spec for table in self.tables.values() for name, spec in table.columns.items()}
             check_target_column(target, columns)
+
+    def _validate_public(self, names: Iterable[str]) -> None:
+        columns = [name for table in self.tables.values() for name in table.columns]
+        for name in names:
+            if name not in columns:
+                raise InputError(f'The public column {name!r} is not a column.{nearest(name, columns)}')
 
     def to_sdv(self) -> Metadata:
         """Convert to SDV's own class.
@@ -214,9 +258,13 @@ class PRROMetadata(Metadata):
         """Describe the metadata in plain JSON values.
 
         Returns:
-            SDV's dict, with 'target' and 'constraints' where there are any.
+            SDV's dict, with 'target', 'public' and 'constraints' where there are any.
         """
-        own = {'target': self.target, 'constraints': [deepcopy(rule.to_dict()) for rule in self.constraints]}
+        own = {
+            'target': self.target,
+            'public': list(self.public),
+            'constraints': [deepcopy(rule.to_dict()) for rule in self.constraints],
+        }
         present = {key: value for key, value in own.items() if value}
         return _MetadataDict(super().to_dict() | present) if present else super().to_dict()
 
@@ -245,6 +293,12 @@ class PRROMetadata(Metadata):
             An independent copy that keeps the target and the constraints.
         """
         return deepcopy(self)
+
+
+def _names(columns: Any) -> tuple[str, ...]:
+    if not pd.api.types.is_list_like(columns):
+        raise InputError(f'The public columns must be a list of names, not {columns!r}.')
+    return tuple(dict.fromkeys(map(str, columns)))
 
 
 def _check_shape(content: Any) -> None:

@@ -1,7 +1,6 @@
 """From SDV's metadata, constraints and transformers to the table that a fit takes."""
 
-import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -21,13 +20,11 @@ from sdv_prro.plugin.sdv.transformers import default_generator
 from sdv_prro.plugin.sdv.validation import checked_table
 from sdv_prro.table.grid import Grid
 from sdv_prro.table.spec import (
-    ColumnSpec,
     Kind,
     TableSpec,
     check_class,
     dtype_order,
     is_identifier,
-    is_learned,
 )
 
 
@@ -64,17 +61,25 @@ def prepare(
     options = {
         name: tokenizers[name].codec_options() if name in tokenizers else CodecOptions() for name in rows
     }
-    public = needed | {name for name in rows if not (config.protect_rare_values and options[name].protect)}
-    names_classes = config.positive_class is not None or config.class_shares is not None
-    spec = TableSpec.of(rows, described, target, names_classes, public, generators)
+    spec = TableSpec.of(
+        rows,
+        described,
+        target,
+        names_classes=config.positive_class is not None or config.class_shares is not None,
+        public=set(map(str, config.public_columns)),
+        unprotected={name for name in rows if not (config.protect_rare_values and options[name].protect)},
+        ruled=needed,
+        generated=generators,
+    )
     if target:
         _check_target(rows[target], spec, config)
     for name, column in spec.columns.items():
         if column.kind is Kind.MADE_UP and name not in generators:
-            generators[name] = _generator(name, column, spec.keys, locales)
+            repeats = rows[name].nunique() <= rows[name].count() / 2
+            entry = {'sdtype': column.personal} if column.personal else column.entry
+            generators[name] = default_generator(entry, name in spec.keys, locales, repeats)
     options = {
-        name: _codec_options(options[name], rows[name], spec, config, enforce_rounding)
-        for name in spec.learned
+        name: _codec_options(options[name], rows[name], spec, enforce_rounding) for name in spec.learned
     }
     return RealTable(real.columns.tolist(), rows, weights, spec, rules, options, generators, rewrites)
 
@@ -105,27 +110,19 @@ def _check_target(cells: pd.Series, spec: TableSpec, config: Config) -> None:
         check_class(label, values, spec.target)
 
 
-def _generator(name: str, column: ColumnSpec, keys: Collection[str], locales: list[str]) -> Any:
-    if not is_learned(column.entry, name in keys):
-        return default_generator(column.entry, name in keys, locales)
-    warnings.warn(
-        f'Most values of column {name!r} occur once, so it is treated as an identifier and '
-        "filled with placeholders. If it holds numbers or dates, give it that sdtype; else 'id'.",
-        stacklevel=2,
-    )
-    return None
-
-
 def _codec_options(
-    options: CodecOptions, cells: pd.Series, spec: TableSpec, config: Config, enforce_rounding: bool
+    options: CodecOptions, cells: pd.Series, spec: TableSpec, enforce_rounding: bool
 ) -> CodecOptions:
-    """A tokenizer's options, completed from the metadata. A class of the target is never withheld."""
-    entry, is_class = spec.columns[str(cells.name)].entry, cells.name == spec.target and spec.has_classes
-    is_ordinal = entry['sdtype'] == 'ordinal' and not is_class
+    """A tokenizer's options, completed from the metadata."""
+    column, is_class = spec.columns[str(cells.name)], cells.name == spec.target and spec.has_classes
+    is_ordinal = column.entry['sdtype'] == 'ordinal' and not is_class
     return replace(
         options,
-        protect=config.protect_rare_values and options.protect and not is_class,
-        order=options.order or (entry.get('range_values') if is_ordinal else None) or dtype_order(cells),
+        protect=column.is_protected,
+        is_personal=column.personal is not None,
+        order=options.order
+        or (column.entry.get('range_values') if is_ordinal else None)
+        or dtype_order(cells),
         seen_only=is_ordinal,
         grid=Grid() if cells.dtype.kind == 'f' and not enforce_rounding else None,
     )

@@ -6,7 +6,6 @@ import numpy as np
 from sdv.metadata import Metadata
 
 from sdv_prro.errors import RuleError
-from sdv_prro.model.config import Config
 from sdv_prro.model.fitted import FittedTable, Stream
 from sdv_prro.model.measure import learn_rules, warn_of_unseen_values
 from sdv_prro.plugin.sdv.constraints import is_rule
@@ -27,7 +26,7 @@ def rules_of(constraints: list[Any]) -> list[Rule]:
     return rules_from_dicts(constraint.to_dict() for constraint in constraints if is_rule(constraint))
 
 
-def add_to_fitted(fitted: FittedTable, added: list[Any], metadata: Metadata, config: Config) -> None:
+def add_to_fitted(fitted: FittedTable, added: list[Any], metadata: Metadata) -> None:
     """Enforce more constraints without training again. Nothing changes if that is impossible."""
     rules = rules_of(added)
     for name in (name for rule in rules for name in rule.columns):
@@ -39,7 +38,7 @@ def add_to_fitted(fitted: FittedTable, added: list[Any], metadata: Metadata, con
     judging = [fitted_constraint(x, stand_in, metadata) for x in added if not is_rule(x)]
     if fitted.model and rules:
         if fitted.real is not None:
-            rules = learn_rules(rules, fitted.real, config.protect_rare_values)
+            rules = learn_rules(rules, fitted.real)
         else:
             rules = [_learned_without_real_rows(rule, fitted.schema.read(stand_in)) for rule in rules]
             warn_of_unseen_values(rules, fitted.model.writer.layout.template)

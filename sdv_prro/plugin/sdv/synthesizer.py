@@ -55,7 +55,7 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
     Like SDV's own synthesizers, it takes and returns `{table_name: DataFrame}`.
 
     Args:
-        metadata: SDV metadata of one table. A `PRROMetadata` also brings its target and its rules.
+        metadata: SDV metadata of one table. A `PRROMetadata` brings its target, rules and public columns.
         enforce_min_max_values: As in SDV. Numbers stay inside their real range either way.
         enforce_rounding: Give numbers as many decimals as the real ones have.
         locales: The languages of made-up names and addresses.
@@ -98,9 +98,12 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         )
         if self.target is None:
             self.target = getattr(metadata, 'target', None)
-        if isinstance(self.exclude_features, Iterator):
-            self.exclude_features = tuple(self.exclude_features)
+        for name in ('exclude_features', 'public_columns'):
+            if isinstance(getattr(self, name), Iterator):
+                setattr(self, name, tuple(getattr(self, name)))
         self._check_options()
+        if public := getattr(metadata, 'public', ()):
+            self.public_columns = tuple(dict.fromkeys([*public, *self.public_columns]))
         self._constraints: list[Any] = []
         self._transformers: dict[str, Any] = {}
         self._table: Any = None
@@ -162,7 +165,7 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         for constraint in _validate_constraints_single_table(programmed, synthesizer_fitted=False):
             harnessed(constraint).validate(metadata=self._original_metadata)
         if self._fitted and self.enforce_rules and constraints:
-            add_to_fitted(self._table, together[len(self._constraints) :], self._original_metadata, self)
+            add_to_fitted(self._table, together[len(self._constraints) :], self._original_metadata)
         self._constraints = together
 
     def _get_all_constraints_list(self) -> list[Any]:
@@ -552,6 +555,7 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
             'backbone': os.fspath(self.backbone),
             'device': str(self.device),
             'exclude_features': tuple(self.exclude_features),
+            'public_columns': tuple(self.public_columns),
         }
         if isinstance(self.pruning, SignalPruner):
             options['pruning'] = _get_transformer_init_kwargs(self.pruning)

@@ -10,7 +10,8 @@ from sdv.data_processing.data_processor import DataProcessor
 
 from sdv_prro.errors import InputError, nearest
 from sdv_prro.plugin.rdt import tokenizers
-from sdv_prro.table.spec import Entry, is_learned
+from sdv_prro.table.made_up import DIGIT_SDTYPES
+from sdv_prro.table.spec import MODELLED_SDTYPES, Entry, is_learned
 
 _TOKENIZERS = {
     'ordinal': tokenizers.OrdinalTokenizer,
@@ -22,21 +23,24 @@ _TOKENIZERS = {
 
 def default_transformer(entry: Entry, is_key: bool, protect: bool, locales: list[str]) -> Any:
     """A tokenizer for a learned column, and for any other its generator."""
-    if not is_learned(entry, is_key):
+    if is_key or not is_learned(entry):
         return default_generator(entry, is_key, locales)
     return _TOKENIZERS.get(entry['sdtype'], tokenizers.CategoricalTokenizer)(protect_rare_values=protect)
 
 
-def default_generator(entry: Entry, is_key: bool, locales: list[str]) -> Any:
-    """The RDT generator that SDV would give a column; None where serial numbers do."""
+def default_generator(entry: Entry, is_key: bool, locales: list[str], repeats: bool = False) -> Any:
+    """The RDT generator that SDV would give a column; None where serial numbers or random digits do."""
     if entry.get('regex_format'):
         return transformers.RegexGenerator(
             entry['regex_format'], 'unique' if is_key else 'scale', 'scrambled'
         )
-    if entry['sdtype'] in ('id', 'unknown'):
+    if entry['sdtype'] in ('id', 'unknown', *MODELLED_SDTYPES) or (
+        entry['sdtype'] in DIGIT_SDTYPES and not is_key
+    ):
         return None
+    cardinality_rule = 'scale' if repeats else None
     return DataProcessor.create_anonymized_transformer(
-        entry['sdtype'], entry, 'unique' if is_key else None, locales
+        entry['sdtype'], entry, 'unique' if is_key else cardinality_rule, locales
     )
 
 

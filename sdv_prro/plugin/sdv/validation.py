@@ -29,7 +29,9 @@ def checked_table(table: Any, metadata: Metadata) -> pd.DataFrame:
             raise InputError(
                 f'Column {name!r} holds lists or dicts. Give each cell one value, or drop the column.'
             )
-    errors = described._validate_keys_dont_have_missing_values(table)
+    # Unlike SDV, we take a row without a sequence key for a person of its own.
+    keyed = table.assign(**{described.sequence_key: 0}) if described.sequence_key else table
+    errors = described._validate_keys_dont_have_missing_values(keyed)
     errors += described._validate_key_values_are_unique(table)
     state = np.random.get_state()  # SDV samples dates with the global generator
     for name, entry in described.columns.items():

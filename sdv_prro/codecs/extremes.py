@@ -1,0 +1,81 @@
+"""Replace the highest and lowest numbers of a column, which are the easiest to trace to a person."""
+
+import numpy as np
+
+from sdv_prro.table.grid import Grid
+from sdv_prro.table.people import FEWEST_PEOPLE
+from sdv_prro.table.secrets import number_holders
+
+# The made-up tail is as long as the next this many people's values suggest.
+TAIL_PEOPLE = 16
+
+
+def hide_extremes(
+    raw: np.ndarray, people: np.ndarray, grid: Grid, rng: np.random.Generator, is_date: bool
+) -> tuple[np.ndarray, Grid]:
+    """The cells, with each end that too few people reach replaced by a made-up tail; and their own grid."""
+    values, holders = number_holders(raw, people, is_date)
+    present = ~np.isnan(raw)
+    if set(values[:3]) <= {0, 1} and len(values) <= 2:
+        return raw, grid
+    if len(np.unique(people[present])) < FEWEST_PEOPLE:
+        return _between_the_few(raw, values, grid, rng), grid
+    # A precise value counts as one person's, whichever rows hold it.
+    value_of = np.searchsorted(values, raw[present])
+    owner = np.where(holders[value_of] == 1, _first_holder(value_of, people[present]), people[present])
+    cells = raw[present]
+    highest, lowest = _peaks(cells, owner), -_peaks(-cells, owner)
+    inner = values[
+        (values >= lowest[FEWEST_PEOPLE - 1 :].min(initial=np.inf))
+        & (values <= highest[FEWEST_PEOPLE - 1 :].max(initial=-np.inf))
+    ]
+    if not len(inner):
+        return _between_the_few(raw, values, grid, rng), grid
+    grid = grid.widened(inner)
+    cells = _with_made_up_tail(cells, highest, grid, rng)
+    hidden = raw.copy()
+    hidden[present] = 0.0 - _with_made_up_tail(-cells, -lowest, grid, rng)
+    return hidden, grid
+
+
+def _first_holder(value_of: np.ndarray, people: np.ndarray) -> np.ndarray:
+    return people[np.unique(value_of, return_index=True)[1]][value_of]
+
+
+def _peaks(cells: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """The highest cell of each of the people who reach highest, in falling order."""
+    peaks = np.full(people.max() + 1, -np.inf)
+    np.maximum.at(peaks, people, cells)
+    return np.sort(peaks[np.isfinite(peaks)])[::-1][: FEWEST_PEOPLE + TAIL_PEOPLE]
+
+
+def _with_made_up_tail(
+    cells: np.ndarray, peaks: np.ndarray, grid: Grid, rng: np.random.Generator
+) -> np.ndarray:
+    """Spread the cells that too few people reach over a tail that the next people's values predict."""
+    top = peaks[FEWEST_PEOPLE - 1]
+    # Counts and ratings run on from there without a gap, as anyone would guess.
+    for _ in range(FEWEST_PEOPLE):
+        following = float(grid.above(top, strict=True))
+        top = following if grid.step and following in peaks else top
+    outliers = np.flatnonzero(cells > top)
+    if not len(outliers):
+        return cells
+    # In an exponential tail, the mean excess over one level is that over any higher one.
+    rest = peaks[FEWEST_PEOPLE - 1 : max(FEWEST_PEOPLE + 1, min(len(peaks), len(cells) // 2))]
+    length = min(
+        2 * (rest - rest[-1]).mean() * rng.uniform(0.8, 1.2), (peaks[0] - top) * rng.uniform(0.5, 0.95)
+    )
+    ranks = np.unique(cells[outliers], return_inverse=True)[1] + 1
+    hidden = cells.copy()
+    hidden[outliers] = np.maximum(grid.below(top + length * ranks / ranks.max()), top)
+    return hidden
+
+
+def _between_the_few(raw: np.ndarray, values: np.ndarray, grid: Grid, rng: np.random.Generator) -> np.ndarray:
+    """For too few people to have a bulk: a random stretch inside their range, or nothing if they agree."""
+    if len(values) < 2:
+        return np.full(len(raw), np.nan)
+    low, high = values[0] + np.ptp(values) * np.array([rng.uniform(0.1, 0.4), rng.uniform(0.6, 0.9)])
+    made_up = grid.snap(np.linspace(low, high, len(values)))
+    return np.where(np.isnan(raw), np.nan, made_up[np.searchsorted(values, raw).clip(0, len(values) - 1)])

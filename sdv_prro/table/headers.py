@@ -1,0 +1,47 @@
+"""What a column's name says about it."""
+
+import re
+
+
+def words_of(name: str) -> str:
+    """`customerID` and `Customer_Id` both give `customer id`."""
+    return ' '.join(re.findall(r'[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+', name)).lower()
+
+
+def last_word_in(words: str) -> re.Pattern[str]:
+    """Matches a name that ends in one of these words, which `|` separates, or in one and a number."""
+    return re.compile(rf'(^| )({words})( \d+)?$')
+
+
+def any_word_in(words: str) -> re.Pattern[str]:
+    """Matches a name with one of these words anywhere."""
+    return re.compile(rf'(^| )({words})( |$)')
+
+
+# Those whom a table is usually about, and those who appear in rows about others.
+_SUBJECTS = (
+    'patient|customer|cust|client|user|member|person|subject|participant|respondent|employee|worker|student|'
+    'passenger|guest|buyer|borrower|applicant|cardholder|holder|subscriber|visitor|donor|tenant|household|'
+    'kunde|kunden|cliente|paciente|paziente|usuario|utente|klant|mitarbeiter'
+)
+_OTHER_PEOPLE = (
+    'manager|doctor|physician|surgeon|nurse|teacher|owner|contact|supervisor|driver|author|rep|clerk|'
+    'salesperson|officer|spouse|mother|father|parent|guardian|recipient|sender|arzt|médecin|medico'
+)
+_NUMBERED = 'id|no|nr|num|number|key|code|ref|uuid'
+
+ID = re.compile(r'^id |(^| )(id|uuid|guid)( \d+)?$')
+# `patient`, `customer_no` or `id_cliente`, but not `customer_type`.
+SUBJECT = re.compile(rf'^(id )?({_SUBJECTS}|account) ?({_NUMBERED}|name)?$|^mrn$')
+OTHER_PERSON = re.compile(rf'(^| )({_OTHER_PEOPLE}) ?({_NUMBERED}|name)?$')
+PERSONS_NAME = re.compile(
+    rf'(^| )(full|{_SUBJECTS}|{_OTHER_PEOPLE}) ?name$|(^| )(sur|given |family |middle |maiden )name$'
+)
+THING = any_word_in(
+    'product|item|article|sku|model|brand|make|store|shop|branch|site|company|firm|vendor|supplier|merchant|'
+    'campaign|route|flight|airline|airport|station|school|hospital|team|city|town|county|state|country|region'
+)
+QUANTITY = any_word_in(
+    'amount|price|cost|value|total|sum|salary|income|revenue|sales|balance|budget|cap|population|count|size|'
+    'bytes|volume|distance|area|duration|time|timestamp|date|epoch|ts|created|updated|at'
+)
