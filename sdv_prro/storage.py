@@ -26,11 +26,12 @@ def load(state: dict[str, Any]) -> Any:
 
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 called a codec a coder, and kept the target's settings beside it."""
+    """Format 1 called a codec a coder, kept the target's settings beside it, and chose no parents."""
     if model := state['table'] and state['table']['model']:
         model['layout']['codecs'] = model['layout'].pop('coders')
         for step in model['layout']['steps']:
             step['codec'] = step.pop('coder')
+        state['table']['backbone']['state']['parents'] = None
         if model['target']:
             kept = {name: model[name] for name in ('labelling', 'needs_counting')}
             model['target'] = {TAG: 'target', 'name': model['target'], **kept, **model['settings']}

@@ -8,6 +8,8 @@ import torch
 
 from sdv_prro.backbones.compact import CompactBackbone
 from sdv_prro.backbones.contract import Backbone
+from sdv_prro.backbones.parents import choose_parents
+from sdv_prro.backbones.training import TrainingRows
 from sdv_prro.codecs.field import Field
 from sdv_prro.errors import InputError
 
@@ -41,16 +43,19 @@ def new_backbone(
     device: torch.device,
     fields: list[Field],
     shares: list[np.ndarray],
-    rows: int,
+    rows: TrainingRows,
     great: Any = None,
 ) -> Backbone:
-    """An untrained backbone for `rows` rows with these token shares, or that of a fitted be-great model."""
+    """An untrained backbone for these rows and token shares, or that of a fitted be-great model."""
     if great is not None:
         from sdv_prro.backbones.pretrained.great import backbone_from_great
 
         return backbone_from_great(great, fields, device, options)
     if name == 'compact':
-        return CompactBackbone.create(fields, shares, rows).to(device)
+        size = rows.effective_rows
+        return CompactBackbone.create(fields, shares, size, choose_parents(fields, rows.tokens, size)).to(
+            device
+        )
     from sdv_prro.backbones.pretrained.backbone import PretrainedBackbone
 
     return PretrainedBackbone.create(name, fields, options, device)

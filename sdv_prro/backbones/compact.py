@@ -79,9 +79,21 @@ class CompactBackbone(Backbone):
     offsets: torch.Tensor
     causal: torch.Tensor
 
-    def __init__(self, fields: list[Field], width: int, hidden: int, waves: int, bands: int) -> None:
-        """The `width` channels share their mixing weights in `bands` equal groups."""
+    def __init__(
+        self,
+        fields: list[Field],
+        width: int,
+        hidden: int,
+        waves: int,
+        bands: int,
+        parents: np.ndarray | None = None,
+    ) -> None:
+        """The `width` channels share their mixing weights in `bands` equal groups.
+
+        `parents` says which earlier columns each column reads. By default it reads them all.
+        """
         super().__init__()
+        self.parents = parents
         self.fields, self.sizes = fields, {'width': width, 'hidden': hidden, 'waves': waves, 'bands': bands}
         sizes, columns = np.array([len(field.labels) for field in fields]), len(fields)
         self.cursor_rows = int(np.clip(ODDS_CELLS // sizes.max(), 32, MOST_CURSOR_ROWS))
@@ -97,9 +109,9 @@ class CompactBackbone(Backbone):
         self.register_buffer('offsets', offsets, persistent=False)
 
         # Outputs come in the order of the groups, so that each group's are side by side.
-        position = torch.as_tensor(grouped)[:, None]
         self.output_of = np.argsort(grouped)
-        causal = (torch.arange(columns) < position) / position.clamp(min=1).sqrt()
+        reads = torch.as_tensor((np.tri(columns, k=-1, dtype=bool) if parents is None else parents)[grouped])
+        causal = reads / reads.sum(1, keepdim=True).clamp(min=1).sqrt()
         self.register_buffer('causal', causal, persistent=False)
         self.mixing = nn.Parameter(0.5 + 0.3 * torch.randn(bands, columns, columns))
         self.position = nn.Parameter(0.1 * torch.randn(columns, 1, width))
@@ -107,23 +119,25 @@ class CompactBackbone(Backbone):
         self.contract = nn.Linear(hidden, width, bias=False)
 
     @classmethod
-    def create(cls, fields: list[Field], shares: list[np.ndarray], rows: int) -> 'CompactBackbone':
+    def create(
+        cls, fields: list[Field], shares: list[np.ndarray], rows: int, parents: np.ndarray | None = None
+    ) -> 'CompactBackbone':
         """A network sized for the table, which starts out drawing each column on its own."""
         width, hidden, waves = next(sizes for limit, sizes in SIZES.items() if rows < limit)
         affordable = max(min(MIXING_WEIGHTS_PER_ROW * rows, MOST_MIXING_WEIGHTS) // len(fields) ** 2, 1)
         bands = max(count for count in range(1, min(width, affordable) + 1) if width % count == 0)
-        backbone = cls(fields, width, hidden, waves, bands)
+        backbone = cls(fields, width, hidden, waves, bands, parents)
         for column, (group, slot) in backbone.places.items():
             backbone.vocabularies[group].initialise(slot, fields[column], shares[column], rows)
         return backbone
 
     def recipe(self, rows: int) -> Recipe:
-        """Small tables get small batches and strong weight decay."""
+        """Small tables get small batches and strong weight decay, which also keeps single rows unlearned."""
         batch_rows = next(size for limit, size in BATCH_ROWS.items() if rows < limit)
         return Recipe(
             batch_rows=batch_rows,
             learning_rate=0.04 if rows < 10_000 else 0.03,
-            weight_decay=float(np.clip(600 / rows, 0.03, 0.3)),
+            weight_decay=float(max(np.clip(600 / rows, 0.03, 0.3), min(250 / rows, 2))),
             evaluation_steps=int(np.clip(rows // batch_rows, 10, 40 if rows < 100_000 else 150)),
             patience=2,
             rate_cuts=1,
@@ -188,15 +202,15 @@ class CompactBackbone(Backbone):
             cursor.advance(cursor.draw(factors.cpu().numpy()[None], rng))
 
     def to_state(self) -> dict[str, Any]:
-        """The sizes and the weights."""
+        """The sizes, the parents and the weights."""
         weights = {name: tensor.cpu().numpy().copy() for name, tensor in self.state_dict().items()}
-        return {'sizes': self.sizes, 'weights': weights}
+        return {'sizes': self.sizes, 'parents': self.parents, 'weights': weights}
 
     @classmethod
     def from_state(cls, fields: list[Field], state: dict[str, Any]) -> 'CompactBackbone':
         """The inverse of `to_state`, on the CPU."""
         with torch.random.fork_rng(devices=[]):
-            backbone = cls(fields, **state['sizes'])
+            backbone = cls(fields, **state['sizes'], parents=state['parents'])
         backbone.load_state_dict({name: torch.tensor(array) for name, array in state['weights'].items()})
         return backbone.eval()
 

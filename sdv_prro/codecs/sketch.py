@@ -12,9 +12,11 @@ from sdv_prro.table.people import FEWEST_PEOPLE
 from sdv_prro.table.secrets import number_holders
 
 SEGMENTS_PER_BIN = 8
+# A segment reaches at most this many of its typical steps past its values.
+REACH = 1.5
 # These were set on the holdout rows of the benchmark tables, by utility and a membership attack.
 FINE_BIN_PEOPLE = 40
-FEWEST_BIN_PEOPLE = 12
+FEWEST_BIN_PEOPLE = 15
 # Without protection, a segment still pools this many rows, which smooths the sketch.
 FEWEST_SEGMENT_ROWS = 3
 
@@ -84,23 +86,31 @@ def _bins_and_segments(
     # Where a few values hold most rows, as zero does in amounts, the bins go to the others.
     bin_size = min(bin_size, max(counts[counts < 4 * bin_size].sum() / num_bins, FINE_BIN_PEOPLE))
     # A narrow bin would pin a person's number to their other cells.
-    bin_size = max(bin_size, FEWEST_BIN_PEOPLE if protect else FEWEST_SEGMENT_ROWS)
+    fewest = FEWEST_BIN_PEOPLE if protect else FEWEST_SEGMENT_ROWS
+    bin_size = max(bin_size, fewest)
     has_few_values = len(counts) <= num_bins and (exact.mean() > 0.5 or len(counts) <= 3)
     own_bin = exact if has_few_values else exact & (counts >= bin_size / 2 + 1)
     forced = np.concatenate([np.searchsorted(distinct.values, cuts, side) for side in ('left', 'right')])
     bins = _starts(counts, bin_size, own_bin, forced)
 
-    segment_size = max(bin_size / SEGMENTS_PER_BIN, FEWEST_PEOPLE if protect else FEWEST_SEGMENT_ROWS)
-    own_segment = (exact & (counts >= segment_size / 2)) | seen_only
+    segment_size = max(bin_size / SEGMENTS_PER_BIN, fewest)
+    own_segment = (exact & (counts >= bin_size / SEGMENTS_PER_BIN / 2) & (counts > 1)) | seen_only
     return bins, _starts(counts, segment_size, own_segment, np.concatenate([bins, _tail_starts(counts)]))
 
 
 def _starts(counts: np.ndarray, size: float, alone: np.ndarray, forced: np.ndarray) -> np.ndarray:
-    """Split distinct values into runs whose counts add up to about `size`; those `alone` get a run each."""
-    pooled = np.where(alone, 0, counts)
-    run = (np.cumsum(pooled) - pooled / 2) // size
-    natural = np.flatnonzero((np.diff(run) > 0) | alone[:-1] | alone[1:]) + 1
-    return np.unique(np.concatenate([[0, len(counts)], natural, forced])).astype(np.intp)
+    """Split distinct values into equal runs whose counts add up to `size` or more, where there are as many.
+
+    Those that are `alone` get a run each, and a run starts at each `forced` position.
+    """
+    singles = np.flatnonzero(alone)
+    fixed = np.unique(np.concatenate([[0, len(counts)], singles, singles + 1, forced])).astype(np.intp)
+    stretch = np.repeat(np.arange(len(fixed) - 1), np.diff(fixed))
+    below = np.append(0, np.cumsum(counts))
+    totals = np.diff(below[fixed])[stretch]
+    place = (below[:-1] + counts / 2 - below[fixed[stretch]]) / totals
+    run = np.floor(place * np.maximum(np.floor(totals / size + 1e-9), 1))
+    return np.union1d(fixed, np.flatnonzero(np.diff(run) > 0) + 1)
 
 
 def _tail_starts(counts: np.ndarray) -> np.ndarray:
@@ -113,11 +123,11 @@ def _tail_starts(counts: np.ndarray) -> np.ndarray:
 def _segment_ends(
     values: np.ndarray, exact: np.ndarray, starts: np.ndarray, grid: Grid, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Let each segment reach half a typical step past its values, but not across a gap in the data."""
+    """Let each segment reach half way to its neighbours, but not across a gap in the data."""
     first, last = starts[:-1], starts[1:] - 1
     half_gaps = np.concatenate([[0], np.diff(values) / 2, [0]])
     before, after = half_gaps[first], half_gaps[last + 1]
-    spacing = (values[last] - values[first]) / np.maximum(last - first, 1) / 2
+    spacing = (values[last] - values[first]) / np.maximum(last - first, 1) * REACH
     # A secret value on its own reaches towards its nearer neighbour; unevenly, or it would be the middle.
     lone = np.where(np.minimum(before, after) > 0, np.minimum(before, after), before + after)
     lone = np.where(exact[first], 0, lone) * rng.uniform(0.5, 1.5, (2, len(first)))

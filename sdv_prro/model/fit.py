@@ -107,7 +107,7 @@ def _fit_model(
     with torch.random.fork_rng(devices=[device] if device.type == 'cuda' else []):
         torch.manual_seed(int(rng.integers(2**63)))
         backbone = new_backbone(
-            config.backbone, config.backbone_options, device, fields, shares, training.effective_rows, great
+            config.backbone, config.backbone_options, device, fields, shares, training, great
         )
         if target and features:
             label_model = fit_target.fit_labels(

@@ -39,7 +39,7 @@ def warn_of_protection(
     sentences = []
     if people.columns and people.count <= 0.9 * len(table):
         sentences.append(
-            f'Rows with the same {", ".join(map(repr, people.columns[:MOST_LISTED]))} count as one person, '
+            f'Rows with the same {", ".join(map(repr, people.columns[:4]))} count as one person, '
             f'which makes {people.count:,} people.'
         )
     if whole:

@@ -18,12 +18,13 @@ MOST_PAIRS = 5000
 FEWEST_GROUPS, MOST_ROWS_PER_GROUP = 25, 100
 # Fewer or larger groups under a label are states or airports, with their capitals and coordinates.
 FEWEST_LABELLED_GROUPS, MOST_ROWS_PER_LABEL = 60, 25
-# A value that more than this share of the rows hold, such as zero, is no single person's.
-LARGEST_GROUP_SHARE = 0.05
+# A value on more than this share of the rows, such as zero, is nobody's own. More such make a category.
+LARGEST_GROUP_SHARE, MOST_LARGE_GROUPS = 0.05, 2
 # A column goes with the anchor if this share of its disagreement vanishes between rows with one anchor.
 AGREEMENT = 0.7
+HIGHEST_CORRELATION = 0.75
 # The most that two strangers may agree, by chance, on the columns that go with the anchor; and on a fine one.
-CHANCE_TOGETHER, CHANCE_FINE = 0.25, 0.1
+CHANCE_TOGETHER, CHANCE_FINE = 0.3, 0.1
 # Equal rows are copies if their columns, drawn independently, would give fewer than this many such rows.
 EXPECTED_COPIES = 0.01
 MOST_COPIES_PER_ROW = 10
@@ -61,7 +62,7 @@ def find_fingerprint(
     anchors = sorted(anchors, key=lambda name: -columns[name].distinct)[:MOST_ANCHORS]
     found = []
     for name in dict.fromkeys([*ids, *anchors]):
-        groups = _small_groups(columns[name].codes)
+        groups = columns[name].codes if name in ids else _small_groups(columns[name].codes)
         partners = _partners(name, groups, columns)
         if partners and _is_person(columns[name], [columns[x] for x in partners], groups):
             found.append((np.where(groups < 0, np.nan, groups), (name, *partners)))
@@ -80,8 +81,9 @@ def _fills_its_days(raw: np.ndarray) -> bool:
 
 
 def _small_groups(codes: np.ndarray) -> np.ndarray:
-    sizes = np.bincount(codes + 1)[codes + 1]
-    return np.where(sizes > max(LARGEST_GROUP_SHARE * len(codes), 2 * np.median(sizes)), -1, codes)
+    """The codes, with -1 for a value that is too common to be one person's, or for all if many are."""
+    is_large = np.bincount(codes[codes >= 0]) > min(LARGEST_GROUP_SHARE * len(codes), 2 * MOST_ROWS_PER_GROUP)
+    return np.where(is_large[codes] | (is_large.sum() > MOST_LARGE_GROUPS), -1, codes)
 
 
 def _partners(anchor: str, groups: np.ndarray, columns: Mapping[str, _Column]) -> list[str]:
@@ -104,9 +106,11 @@ def _partners(anchor: str, groups: np.ndarray, columns: Mapping[str, _Column]) -
         if name == anchor or chance > 0.6:
             continue
         agreement = ((cells[inside] == cells[inside + 1]).mean() - chance) / (1 - chance)
-        steps = np.sign(cells[between + 1] - cells[between])
-        follows_anchor = is_quantity and not column.is_label and abs(steps.mean()) > 0.5
-        if agreement >= AGREEMENT and not follows_anchor:
+        if agreement < AGREEMENT:
+            continue
+        # The codes of quantities are their ranks.
+        correlation = abs(np.corrcoef(groups[rows[between]], cells[between])[0, 1])
+        if not (is_quantity and not column.is_label and correlation > HIGHEST_CORRELATION):
             partners.append(name)
     return partners
 

@@ -32,11 +32,11 @@ _NUMBERED = 'id|no|nr|num|number|key|code|ref|uuid'
 
 ID = re.compile(r'^id |(^| )(id|uuid|guid)( \d+)?$')
 # `patient`, `customer_no` or `id_cliente`, but not `customer_type`.
-SUBJECT = re.compile(rf'^(id )?({_SUBJECTS}|account) ?({_NUMBERED}|name)?$|^mrn$')
+SUBJECT = re.compile(rf'^(id )?({_SUBJECTS}|account)(s? ?({_NUMBERED}|name))?$|^mrn$')
 OTHER_PERSON = re.compile(rf'(^| )({_OTHER_PEOPLE}) ?({_NUMBERED}|name)?$')
-PERSONS_NAME = re.compile(
-    rf'(^| )(full|{_SUBJECTS}|{_OTHER_PEOPLE}) ?name$|(^| )(sur|given |family |middle |maiden )name$'
-)
+PERSONS_NAME = re.compile(rf'(^| )(full|{_SUBJECTS}|{_OTHER_PEOPLE}) ?name$')
+FIRST_NAME = last_word_in('(fore|first |given |middle )name|vorname|prénom')
+LAST_NAME = last_word_in('(sur|last |family |maiden )name|nachname')
 THING = any_word_in(
     'product|item|article|sku|model|brand|make|store|shop|branch|site|company|firm|vendor|supplier|merchant|'
     'campaign|route|flight|airline|airport|station|school|hospital|team|city|town|county|state|country|region'

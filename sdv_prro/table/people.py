@@ -8,6 +8,7 @@ import pandas as pd
 
 from sdv_prro.table import headers
 from sdv_prro.table.fingerprints import copies_of_rows, find_fingerprint
+from sdv_prro.table.personal import personal_sdtype
 from sdv_prro.table.values import Values
 
 # A value that fewer people hold is withheld.
@@ -98,11 +99,13 @@ def _ranked_identifiers(table: pd.DataFrame, identifiers: Mapping[str, str]) -> 
         words, distinct, present = headers.words_of(name), table[name].nunique(), table[name].count()
         if headers.THING.search(words) or present < len(table) / 2:
             continue
+        # A column that is called just 'name' is made up to be safe, but may list races or cars.
+        is_doubtful = headers.OTHER_PERSON.search(words) or (
+            words == 'name' and not personal_sdtype(table[name])
+        )
         if headers.SUBJECT.search(words) and distinct >= FEWEST_NAMED_ENTITIES:
             own[name] = (sdtype != 'id', False, distinct)
-        elif (
-            sdtype in _OWN_SDTYPES and distinct >= FEWEST_ENTITIES and not headers.OTHER_PERSON.search(words)
-        ):
+        elif sdtype in _OWN_SDTYPES and distinct >= FEWEST_ENTITIES and not is_doubtful:
             own[name] = (True, True, distinct)
         elif sdtype in ('id', *_OWN_SDTYPES) and FEWEST_NAMED_ENTITIES <= distinct < present:
             others[name] = distinct

@@ -20,6 +20,7 @@ MOST_CHECKED = 100
 FEWEST_BY_WORDS = 8
 LONG_ID_DIGITS = 7
 
+_BY_HEADER = {'name': headers.PERSONS_NAME, 'first_name': headers.FIRST_NAME, 'last_name': headers.LAST_NAME}
 _EMAIL = re.compile(r'[^@\s]+@[^@\s]+\.\w+')
 _WORD = re.compile(r'[^\W\d_]+')
 _DIGIT_RUN = re.compile(r'\d(?:[ ()./-]{0,2}\d){8,}')
@@ -58,8 +59,9 @@ def personal_sdtype(cells: pd.Series) -> str | None:
         return _number_sdtype(distinct, words)
     if pd.api.types.infer_dtype(distinct) != 'string':
         return None
-    if headers.PERSONS_NAME.search(words):
-        return 'name'
+    for sdtype, header in _BY_HEADER.items():
+        if header.search(words):
+            return sdtype
     texts = distinct.iloc[:: -(-len(distinct) // MOST_CHECKED)].str.strip().tolist()
     is_thing, is_varied = bool(headers.THING.search(words)), len(distinct) >= FEWEST_BY_WORDS
     tests = dict(_BY_FORM)

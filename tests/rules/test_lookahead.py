@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats import ks_2samp
 
 from sdv_prro.codecs.categories import Categories
+from sdv_prro.codecs.fitting import CodecOptions, fit_codec
 from sdv_prro.codecs.layout import Layout
 from sdv_prro.codecs.sketch import fit_bins
 from sdv_prro.errors import LimitError, RuleError
@@ -47,11 +48,11 @@ def prepare(table, constraints, num_bins=5):
     values, codecs = Values.from_frame(table, sdtypes), {}
     for name, raw in values.raw.items():
         if name in values.categories:
-            codecs[name] = Categories.fit(raw, values.categories[name], protect=False)
-        else:
-            codecs[name] = fit_bins(
-                raw, Grid.of_numbers(raw), num_bins, np.random.default_rng(0), protect=False
+            codecs[name] = fit_codec(
+                values, name, CodecOptions(protect=False), np.arange(len(raw)), np.random.default_rng(0)
             )
+        else:
+            codecs[name] = fit_bins(raw, Grid.of_numbers(raw), num_bins, np.random.default_rng(0))
     values = values.renumbered(Layout(codecs, {}, [], []).template)
     return values, codecs, [rule.learn(values) for rule in rules_from_dicts(constraints)]
 
@@ -280,7 +281,7 @@ def days():
     table = pd.DataFrame({'year': dates.year, 'month': dates.month_name(), 'day': dates.day, 'on': dates})
     sdtypes = {'year': 'numerical', 'month': 'categorical', 'day': 'numerical', 'on': 'datetime'}
     values = Values.from_frame(table, {name: {'sdtype': sdtype} for name, sdtype in sdtypes.items()})
-    bins = fit_bins(values['on'], Grid.of_dates(values['on']), 9, np.random.default_rng(0), protect=False)
+    bins = fit_bins(values['on'], Grid.of_dates(values['on']), 9, np.random.default_rng(0))
     date = constraint('DateParts', year='year', month='month', day='day', name='on')
     rules = [rules_from_dicts([x])[0] for x in (date, if_then({}, {'on': {'!=': '2020-02-29'}}))]
     return values, bins, compiled(rules, {'on': bins}, values)
