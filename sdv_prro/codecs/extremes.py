@@ -15,31 +15,24 @@ def hide_extremes(
 ) -> tuple[np.ndarray, Grid]:
     """The cells, with each end that too few people reach replaced by a made-up tail; and their own grid."""
     values, holders = number_holders(raw, people, is_date)
-    present = ~np.isnan(raw)
-    if set(values[:3]) <= {0, 1} and len(values) <= 2:
+    if len(values) <= 2 and set(values) <= {0, 1}:
         return raw, grid
-    if len(np.unique(people[present])) < FEWEST_PEOPLE:
+    present = ~np.isnan(raw)
+    cells, owners = raw[present], people[present]
+    # The rows of a value that counts as one person's go to the first of them.
+    value_of = np.searchsorted(values, cells)
+    first_owner = owners[np.unique(value_of, return_index=True)[1]]
+    owners = np.where(holders[value_of] == 1, first_owner[value_of], owners)
+    highest, lowest = _peaks(cells, owners), -_peaks(-cells, owners)
+    if len(highest) < FEWEST_PEOPLE or lowest[FEWEST_PEOPLE - 1] > highest[FEWEST_PEOPLE - 1]:
         return _between_the_few(raw, values, grid, rng), grid
-    # A precise value counts as one person's, whichever rows hold it.
-    value_of = np.searchsorted(values, raw[present])
-    owner = np.where(holders[value_of] == 1, _first_holder(value_of, people[present]), people[present])
-    cells = raw[present]
-    highest, lowest = _peaks(cells, owner), -_peaks(-cells, owner)
-    inner = values[
-        (values >= lowest[FEWEST_PEOPLE - 1 :].min(initial=np.inf))
-        & (values <= highest[FEWEST_PEOPLE - 1 :].max(initial=-np.inf))
-    ]
-    if not len(inner):
-        return _between_the_few(raw, values, grid, rng), grid
-    grid = grid.widened(inner)
-    cells = _with_made_up_tail(cells, highest, grid, rng)
-    hidden = raw.copy()
+    grid = grid.widened(
+        values[(values >= lowest[FEWEST_PEOPLE - 1]) & (values <= highest[FEWEST_PEOPLE - 1])]
+    )
+    cells, hidden = _with_made_up_tail(cells, highest, grid, rng), raw.copy()
+    # Subtracting from zero never gives -0.0.
     hidden[present] = 0.0 - _with_made_up_tail(-cells, -lowest, grid, rng)
     return hidden, grid
-
-
-def _first_holder(value_of: np.ndarray, people: np.ndarray) -> np.ndarray:
-    return people[np.unique(value_of, return_index=True)[1]][value_of]
 
 
 def _peaks(cells: np.ndarray, people: np.ndarray) -> np.ndarray:

@@ -37,6 +37,9 @@ OTHER_PERSON = re.compile(rf'(^| )({_OTHER_PEOPLE}) ?({_NUMBERED}|name)?$')
 PERSONS_NAME = re.compile(rf'(^| )(full|{_SUBJECTS}|{_OTHER_PEOPLE}) ?name$')
 FIRST_NAME = last_word_in('(fore|first |given |middle )name|vorname|prénom')
 LAST_NAME = last_word_in('(sur|last |family |maiden )name|nachname')
+ADDRESS = last_word_in(
+    'address|addr|street|anschrift|adresse|adres|straße|strasse|dirección|indirizzo|endereço'
+)
 THING = any_word_in(
     'product|item|article|sku|model|brand|make|store|shop|branch|site|company|firm|vendor|supplier|merchant|'
     'campaign|route|flight|airline|airport|station|school|hospital|team|city|town|county|state|country|region'

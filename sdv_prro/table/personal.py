@@ -22,9 +22,11 @@ LONG_ID_DIGITS = 7
 
 _BY_HEADER = {'name': headers.PERSONS_NAME, 'first_name': headers.FIRST_NAME, 'last_name': headers.LAST_NAME}
 _EMAIL = re.compile(r'[^@\s]+@[^@\s]+\.\w+')
-_WORD = re.compile(r'[^\W\d_]+')
+# Not `\w`, which would split words at the vowel signs of Indian scripts.
+_WORD = re.compile(r'[^\s\d_.,;:!?()/"#&+-]+')
+_EAST_ASIAN_NAME = re.compile('[\u4e00-\u9fff\uac00-\ud7af]{2,4}')
 _DIGIT_RUN = re.compile(r'\d(?:[ ()./-]{0,2}\d){8,}')
-_PHONE = re.compile(r'[+(]?\d[\d ()./-]{6,22}\d(?: ?(?:x|ext\.?) ?\d+)?')
+_PHONE = re.compile(r'\+?\(?\d[\d ()./-]{6,22}\d(?: ?(?:x|ext\.?) ?\d+)?')
 _DATE_OR_DECIMAL = re.compile(r'\d{1,4}[./-]\d\d?[./-]\d{1,4}|\d+\.\d+|\d+ ?- ?\d{1,5}')
 _TITLES = {
     'mr',
@@ -44,7 +46,9 @@ _TITLES = {
     'dvm',
 }
 # Languages that write the word for street as the end of its name.
-_STREET_ENDING = re.compile(r'(stra(ss|ß)e|str|weg|gasse|platz|allee|ring|straat|laan|gatan|vägen|vej|katu)$')
+_STREET_ENDING = re.compile(
+    r'(stra(ss|ß)e|str|weg|gasse|platz|allee|ring|straat|laan|singel|steeg|dreef|pad|gatan|vägen|vej|stræde|veien|gata|katu|ulica)$'
+)
 
 
 def personal_sdtype(cells: pd.Series) -> str | None:
@@ -72,6 +76,8 @@ def personal_sdtype(cells: pd.Series) -> str | None:
     for sdtype, test in tests.items():
         if np.mean([test(text) for text in texts]) >= MATCHING_SHARE:
             return sdtype
+    if is_varied and headers.ADDRESS.search(words) and np.mean([' ' in text for text in texts]) > 0.5:
+        return 'street_address'
     if is_varied and (headers.SUBJECT.search(words) or headers.OTHER_PERSON.search(words)):
         return 'id' if any(character.isdigit() for character in texts[0]) else 'name'
     return None
@@ -137,8 +143,8 @@ def _is_phone(text: str) -> bool:
 
     if not _PHONE.fullmatch(text) or _DATE_OR_DECIMAL.fullmatch(text):
         return False
-    if text.startswith('+'):
-        return phonenumbers.is_possible_number_string(text, 'ZZ')  # no default region
+    if text.startswith('+') and phonenumbers.is_possible_number_string(text, 'ZZ'):  # no default region
+        return True
     return 9 <= sum(map(str.isdigit, text)) <= 18 and (not text.isdigit() or text.startswith('0'))
 
 
@@ -157,6 +163,8 @@ _BY_FORM: dict[str, Callable[[str], bool]] = {
 
 
 def _is_full_name(text: str) -> bool:
+    if _EAST_ASIAN_NAME.fullmatch(text):
+        return text[0] in _names()[1] or text[:2] in _names()[1]
     words = [word for word in _WORD.findall(text.casefold()) if word not in _TITLES]
     if not 2 <= len(words) <= 5 or any(character.isdigit() for character in text):
         return False
@@ -189,10 +197,10 @@ def _street_words() -> set[str]:
 
 
 def _faker_words(topic: str, *lists: str) -> set[str]:
-    """The words, in all of Faker's languages, of the lists whose names begin like these."""
+    """The words, in all of Faker's languages, of the lists whose names hold one of these."""
     package, words = import_module(f'faker.providers.{topic}'), set[str]()
     for locale in pkgutil.iter_modules(package.__path__):
         for name, listed in vars(import_module(f'{package.__name__}.{locale.name}').Provider).items():
-            if name.startswith(lists) and isinstance(listed, list | tuple | dict):
+            if any(part in name for part in lists) and isinstance(listed, list | tuple | dict):
                 words.update(word.casefold().strip(' .-') for word in listed)
     return words

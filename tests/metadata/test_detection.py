@@ -65,11 +65,9 @@ def test_amounts_with_blank_cells_come_with_the_call_that_converts_them():
     ('name', 'cells'),
     [('agent_id', draw(101, 102, 103)), ('remark', [f'note {n % 150}' for n in range(ROWS)])],
 )
-def test_real_ids_and_mostly_unique_text_are_identifiers_and_the_offered_call_undoes_that(name, cells):
-    with pytest.warns(UserWarning, match=f"'{name}' is treated as an identifier") as notes:
-        metadata = detect({name: cells})
+def test_real_ids_and_mostly_unique_text_are_identifiers_until_they_are_retyped(name, cells):
+    metadata = detect({name: cells})
     assert (metadata.tables['t'].columns[name], metadata.tables['t'].primary_key) == ({'sdtype': 'id'}, None)
-    assert str(notes[0].message).endswith(f"metadata.update_column({name!r}, sdtype='categorical')")
     metadata.update_column(name, sdtype='categorical')
     assert metadata.tables['t'].columns[name] == {'sdtype': 'categorical'}
 

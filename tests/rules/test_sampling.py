@@ -363,7 +363,9 @@ def test_fifty_chained_rules_and_five_thousand_values_in_a_synthesizer():
     with pytest.warns(UserWarning, match='break'):
         chained = fit(table, [ForbiddenCombinations(pair, [('a', 'b'), ('c', 'c')]) for pair in links])
     codes = pd.DataFrame({'code': [f'c{i}' for i in range(5000)], 'town': [f't{i}' for i in range(5000)]})
-    mapped = fit(pd.concat([codes] * 2), [OneToOne(['code', 'town'])], max_fit_seconds=0.5).sample(500)['t']
+    mapped = fit(
+        pd.concat([codes] * 2), [OneToOne(['code', 'town'])], max_fit_seconds=0.5, public_columns=list(codes)
+    ).sample(500)['t']
 
     rows = chained.sample(500)['t']
 

@@ -17,7 +17,7 @@ RNG = np.random.default_rng(0)
 
 
 @pytest.fixture(autouse=True)
-def same_luck_in_any_order():
+def same_draws_in_any_order():
     RNG.bit_generator.state = np.random.default_rng(0).bit_generator.state
 
 
@@ -39,7 +39,8 @@ def test_odd_shapes(table):
     assert synthetic.shape == (30, table.shape[1])
     assert synthetic.dtypes.equals(table.dtypes)
     for label in table.columns[table.nunique(dropna=False) == 1]:
-        assert synthetic[label].isna().all() or (synthetic[label] == table[label][0]).all()
+        assert synthetic[label].nunique(dropna=False) == 1
+        assert len(table) < 5 or synthetic[label].equals(table[label].head(30))
 
 
 def test_empty_and_constant_features_beside_a_target():
@@ -63,7 +64,7 @@ def test_long_column_names_fit_or_name_the_context(backbone):
 
 def test_unique_text_is_replaced_with_a_warning():
     table = pd.DataFrame({'note': [f'secret {row}' for row in range(20_000)], 'x': np.arange(20_000) % 3})
-    with pytest.warns(UserWarning, match="'note' occur once"):
+    with pytest.warns(UserWarning, match="made up: 'note'"):
         synthetic = sample(fit(table, epochs=1))
     assert not synthetic['note'].str.contains('secret').any()
 

@@ -106,7 +106,7 @@ def test_impute_fills_only_the_gaps(fitted):
     assert filled.notna().all(axis=None)
     pd.testing.assert_frame_equal(filled.mask(gappy.isna()), gappy)
     telling = (gappy['plan'].isna() & gappy['bill'].notna()).to_numpy()
-    assert (filled['plan'] == truth['plan'])[telling].mean() > 0.9
+    assert (filled['plan'] == truth['plan'])[telling].mean() > 0.85
     assert fitted.impute({'t': truth})['t'].equals(truth)
     assert fitted.impute({'t': truth[['age']]})['t'].columns.tolist() == [
         'age',

@@ -224,7 +224,7 @@ def test_limits_are_refused_by_name():
     with pytest.raises(LimitError, match='2,000'):
         fit(pd.DataFrame(np.zeros((3, 2001))))
     with pytest.raises(LimitError, match='50,000'):
-        fit(pd.DataFrame({'code': np.repeat(np.arange(50_001), 2).astype(str)}))
+        fit(pd.DataFrame({'code': np.repeat(np.arange(50_001), 2).astype(str)}), public_columns=['code'])
 
 
 def test_the_input_is_left_alone():

@@ -103,7 +103,7 @@ COLUMNS = [
 
 @pytest.mark.parametrize(('tokenizer', 'distinct'), COLUMNS, ids=lambda x: str(getattr(x, 'dtype', x)))
 def test_repeated_values_come_back_exactly_and_in_their_dtype(tokenizer, distinct):
-    cells = pd.concat([distinct] * 3).set_axis(range(100, 100 + 3 * len(distinct))).rename('x')
+    cells = pd.concat([distinct] * 5).set_axis(range(100, 100 + 5 * len(distinct))).rename('x')
 
     tokens = tokens_of(tokenizer, cells)
     back = values_of(tokenizer, tokens)
@@ -126,8 +126,8 @@ def test_repeated_values_come_back_exactly_and_in_their_dtype(tokenizer, distinc
 def test_a_drawn_number_keeps_its_token_precision_and_range(whole, decimals, num_bins, protect):
     cells = pd.Series(whole, dtype=float)
     cells = cells / 7**0.5 if decimals is None else (cells / 10**decimals).round(decimals)
-    # A column's only number is a lone extreme, which protection withholds.
-    tokenizer = NumericalTokenizer(num_bins, protect and bool(cells.count() > 1))
+    # The one number of a few people is withheld altogether.
+    tokenizer = NumericalTokenizer(num_bins, protect and bool(cells.count() >= 5 or cells.nunique() > 1))
 
     tokens = tokens_of(tokenizer, cells)
     back = values_of(tokenizer, tokens)
@@ -174,12 +174,12 @@ def test_a_lone_extreme_is_neither_returned_nor_pickled(dtype):
 def test_ordinal_tokens_rise_with_the_order():
     cells = ['high', 'low', 'mid', None, 'low']
     assert tokens_of(OrdinalTokenizer(['low', 'mid', 'high']), cells).tolist() == [2, 0, 1, 3, 0]
-    assert tokens_of(OrdinalTokenizer(), [10, 9, 100] * 2).tolist() == [1, 0, 2] * 2
+    assert tokens_of(OrdinalTokenizer(), [10, 9, 100] * 5).tolist() == [1, 0, 2] * 5
 
 
 def test_tokens_that_a_model_blurred_go_to_the_nearest():
     tokenizer = CategoricalTokenizer()
-    tokens_of(tokenizer, list('abcabc'))
+    tokens_of(tokenizer, list('abc') * 5)
     assert values_of(tokenizer, [-4, 0.8, 7.2, np.nan]).fillna('?').tolist() == list('abc?')
 
 
