@@ -6,8 +6,11 @@ from sdv_prro.table.grid import Grid
 from sdv_prro.table.people import FEWEST_PEOPLE
 from sdv_prro.table.secrets import number_holders
 
-# The made-up tail is as long as the next this many people's values suggest.
-TAIL_PEOPLE = 16
+# The made-up tail is at most this many times the mean excess of the next so many people's values. An
+# exponential tail is longer in one column of a hundred, so only a true outlier is cut far short.
+TAIL_LENGTH, TAIL_PEOPLE = 6, 16
+# It also stops a random way short of the real extreme.
+SHARE_OF_REAL_TAIL = (0.8, 0.98)
 
 
 def hide_extremes(
@@ -54,11 +57,9 @@ def _with_made_up_tail(
     outliers = np.flatnonzero(cells > top)
     if not len(outliers):
         return cells
-    # In an exponential tail, the mean excess over one level is that over any higher one.
     rest = peaks[FEWEST_PEOPLE - 1 : max(FEWEST_PEOPLE + 1, min(len(peaks), len(cells) // 2))]
-    length = min(
-        2 * (rest - rest[-1]).mean() * rng.uniform(0.8, 1.2), (peaks[0] - top) * rng.uniform(0.5, 0.95)
-    )
+    plausible = TAIL_LENGTH * (rest - rest[-1]).mean() * rng.uniform(0.8, 1.2)
+    length = min(plausible, (peaks[0] - top) * rng.uniform(*SHARE_OF_REAL_TAIL))
     ranks = np.unique(cells[outliers], return_inverse=True)[1] + 1
     hidden = cells.copy()
     hidden[outliers] = np.maximum(grid.below(top + length * ranks / ranks.max()), top)

@@ -17,7 +17,7 @@ REACH = 1.5
 # These were set on the holdout rows of the benchmark tables, by utility and a membership attack.
 FINE_BIN_PEOPLE = 40
 FEWEST_BIN_PEOPLE = 15
-# Without protection, a segment still pools this many rows, which smooths the sketch.
+# Where no value is a secret, a segment still pools this many rows, which smooths the sketch.
 FEWEST_SEGMENT_ROWS = 3
 
 
@@ -63,7 +63,7 @@ def fit_bins(
         distinct = _onto_exact_values(distinct)
     seen_only = seen_only and (is_dense or bool(distinct.exact.all()))
 
-    bins, segments = _bins_and_segments(distinct, num_bins, people is not None, seen_only, cuts)
+    bins, segments = _bins_and_segments(distinct, num_bins, people is not None, is_dense, seen_only, cuts)
     lows, highs = _segment_ends(distinct.values, distinct.exact | seen_only, segments, grid, rng)
     shares = np.append(0, np.cumsum(distinct.rows))[segments] / rows.sum()
     return Bins(grid, lows, highs, shares, np.searchsorted(segments, bins), bool(rows.sum() < len(raw)))
@@ -78,7 +78,7 @@ def _onto_exact_values(distinct: _Distinct) -> _Distinct:
 
 
 def _bins_and_segments(
-    distinct: _Distinct, num_bins: int, protect: bool, seen_only: bool, cuts: Sequence[float]
+    distinct: _Distinct, num_bins: int, protect: bool, is_dense: bool, seen_only: bool, cuts: Sequence[float]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The first value of each bin and of each segment, and finally the number of values."""
     counts, exact = distinct.people, distinct.exact
@@ -86,13 +86,14 @@ def _bins_and_segments(
     # Where a few values hold most rows, as zero does in amounts, the bins go to the others.
     bin_size = min(bin_size, max(counts[counts < 4 * bin_size].sum() / num_bins, FINE_BIN_PEOPLE))
     # A narrow bin would pin a person's number to their other cells.
-    fewest = FEWEST_BIN_PEOPLE if protect else FEWEST_SEGMENT_ROWS
-    bin_size = max(bin_size, fewest)
+    bin_size = max(bin_size, FEWEST_BIN_PEOPLE if protect else FEWEST_SEGMENT_ROWS)
     has_few_values = len(counts) <= num_bins and (exact.mean() > 0.5 or len(counts) <= 3)
     own_bin = exact if has_few_values else exact & (counts >= bin_size / 2 + 1)
     forced = np.concatenate([np.searchsorted(distinct.values, cuts, side) for side in ('left', 'right')])
     bins = _starts(counts, bin_size, own_bin, forced)
 
+    # A narrow segment would give its people's values back more often than chance does.
+    fewest = FEWEST_BIN_PEOPLE if protect and not is_dense else FEWEST_SEGMENT_ROWS
     segment_size = max(bin_size / SEGMENTS_PER_BIN, fewest)
     own_segment = (exact & (counts >= bin_size / SEGMENTS_PER_BIN / 2) & (counts > 1)) | seen_only
     return bins, _starts(counts, segment_size, own_segment, np.concatenate([bins, _tail_starts(counts)]))
