@@ -31,7 +31,8 @@ def choose_parents(fields: list[Field], tokens: np.ndarray, rows: int) -> np.nda
     terms = [_terms(field, column, rows, most_terms) for field, column in zip(fields, tokens.T)]
     owner = np.repeat(np.arange(len(fields)), [block.shape[1] for block in terms])
     correlations = (matrix := np.hstack(terms)).T @ matrix
-    most = max(round(rows**0.5 / 4), 1)
+    # Fewer rows bear fewer parents, and so does a wider table, since every tie adds to what is memorised.
+    most = max(min(round(rows**0.5 / 4), int(0.8 * rows / len(fields))), 1)
     parents = np.zeros((len(fields), len(fields)), bool)
     for column in range(1, len(fields)):
         end = np.searchsorted(owner, column, side='right')

@@ -118,7 +118,7 @@ def made_up_labels(real: pd.Index, count: int, rng: np.random.Generator) -> list
     if any(isinstance(label, str) for label in real):
         candidates = (f'other-{number}' for number in itertools.count(1))
         return list(itertools.islice((label for label in candidates if label not in real), count))
-    if not holds_numbers(pd.Series(real)) or (real.to_numpy(float) % 1).any():
+    if not holds_numbers(pd.Series(real, dtype=object)) or (real.to_numpy(float) % 1).any():
         return []
     # Unused codes from the same range, which is sure to fit the dtype, and the next one if that does too.
     lowest, highest = int(real.min()), int(real.max())

@@ -14,6 +14,8 @@ from sdv_prro.table.secrets import number_holders
 SEGMENTS_PER_BIN = 8
 # A segment reaches at most this many of its typical steps past its values.
 REACH = 1.5
+# A gap parts two clusters if it is this many times as wide as the five values on both sides together.
+GAP_FACTOR = 1.5
 # These were set on the holdout rows of the benchmark tables, by utility and a membership attack.
 FINE_BIN_PEOPLE = 40
 FEWEST_BIN_PEOPLE = 15
@@ -90,7 +92,7 @@ def _bins_and_segments(
     has_few_values = len(counts) <= num_bins and (exact.mean() > 0.5 or len(counts) <= 3)
     own_bin = exact if has_few_values else exact & (counts >= bin_size / 2 + 1)
     forced = np.concatenate([np.searchsorted(distinct.values, cuts, side) for side in ('left', 'right')])
-    bins = _starts(counts, bin_size, own_bin, forced)
+    bins = _starts(counts, bin_size, own_bin, np.append(forced, _after_gaps(distinct.values)))
 
     # A narrow segment would give its people's values back more often than chance does.
     fewest = FEWEST_BIN_PEOPLE if protect and not is_dense else FEWEST_SEGMENT_ROWS
@@ -112,6 +114,13 @@ def _starts(counts: np.ndarray, size: float, alone: np.ndarray, forced: np.ndarr
     place = (below[:-1] + counts / 2 - below[fixed[stretch]]) / totals
     run = np.floor(place * np.maximum(np.floor(totals / size + 1e-9), 1))
     return np.union1d(fixed, np.flatnonzero(np.diff(run) > 0) + 1)
+
+
+def _after_gaps(values: np.ndarray) -> np.ndarray:
+    """The first value after each gap between two clusters, which no bin should bridge."""
+    starts, span = np.arange(FEWEST_PEOPLE, len(values) - FEWEST_PEOPLE + 1), FEWEST_PEOPLE - 1
+    sides = (values[starts - 1] - values[starts - 1 - span]) + (values[starts + span] - values[starts])
+    return starts[values[starts] - values[starts - 1] > GAP_FACTOR * sides]
 
 
 def _tail_starts(counts: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from sdv_prro.target.steering import Pool
 from sdv_prro.target.utility import NUMERIC_TEMPERATURE, TEMPERATURES, SettingsSearch, with_less_scatter
 
 MOST_HINTS = 10
+STEPS_PER_BIN = 16
 # The label model sees at most this many rows, shared evenly by the classes that have that many.
 MOST_LABEL_ROWS = 200_000
 
@@ -88,6 +89,8 @@ def fit_labels(
         chosen = chosen[rng.random(len(chosen)) * counts[classes] < MOST_LABEL_ROWS / len(counts)]
     fields = [layout.codecs[name].field(name, name in rows.dates) for name in [*features, target]]
     matrix = positions([*features, target], layout.codecs, rows.take(chosen), {})
+    # A tree's thresholds are cells of its training rows, and they are saved. Rounded, they are nobody's.
+    matrix[:, :-1] = np.floor(matrix[:, :-1] * STEPS_PER_BIN) / STEPS_PER_BIN
     estimator = None if config.label_model == 'auto' else config.label_model
     model = fit_label_model(
         fields[:-1],

@@ -51,16 +51,9 @@ def warn_of_protection(
     if partly:
         sentences.append(f'Rare or personal values are replaced in {_listed(partly)}.')
     if sentences:
-        example = next(
-            iter(
-                [
-                    *partly,
-                    *(name for name in whole if whole[name] in ('id', 'categorical')),
-                    *whole,
-                    *people.columns,
-                ]
-            )
-        )
+        # Any example must be harmless to follow, so personal data and the people's own columns are never one.
+        safe = [name for name in partly if not spec.columns[name].personal and name not in people.columns]
+        example = safe[0] if safe else 'COLUMN'
         advice = f'To keep a column that holds no secret, name it as in `public_columns={[example]!r}`.'
         warnings.warn(' '.join([*sentences, advice]), stacklevel=2)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from sdv_prro.table.headers import last_word_in, words_of
 from sdv_prro.table.rows import row_keys
 from sdv_prro.table.values import DAY, Values
 
@@ -16,7 +17,7 @@ from sdv_prro.table.values import DAY, Values
 MOST_ANCHORS = 8
 MOST_PAIRS = 5000
 FEWEST_GROUPS, MOST_ROWS_PER_GROUP = 25, 100
-# Fewer or larger groups under a label are states or airports, with their capitals and coordinates.
+# Fewer or larger groups under a label are categories, each with its own attributes.
 FEWEST_LABELLED_GROUPS, MOST_ROWS_PER_LABEL = 60, 25
 # A value on more than this share of the rows, such as zero, is nobody's own. More such make a category.
 LARGEST_GROUP_SHARE, MOST_LARGE_GROUPS = 0.05, 2
@@ -29,6 +30,8 @@ CHANCE_TOGETHER, CHANCE_FINE = 0.3, 0.1
 EXPECTED_COPIES = 0.01
 MOST_COPIES_PER_ROW = 10
 
+_PLACE = last_word_in('airport|station|route|origin|dest|destination|city|town|county|state|country|region')
+
 
 @dataclass
 class _Column:
@@ -38,6 +41,7 @@ class _Column:
     is_label: bool
     is_date: bool = False
     is_id: bool = False
+    is_place: bool = False
 
     @property
     def distinct(self) -> int:
@@ -50,9 +54,8 @@ def find_fingerprint(
     """Each row's anchor, or NaN, and the columns that repeat with it. `ids` are codes of made-up columns."""
     columns = {name: _Column(codes, is_label=False, is_id=True) for name, codes in ids.items()}
     for name, raw in values.raw.items():
-        columns[name] = _Column(
-            pd.factorize(raw, sort=True)[0], name in values.categories, name in values.dates
-        )
+        codes, is_place = pd.factorize(raw, sort=True)[0], bool(_PLACE.search(words_of(name)))
+        columns[name] = _Column(codes, name in values.categories, name in values.dates, is_place=is_place)
     anchors = [
         name
         for name, column in columns.items()
@@ -125,10 +128,12 @@ def _is_person(anchor: _Column, partners: list[_Column], groups: np.ndarray) -> 
     fine = [x for x in columns if not x.is_label and not x.is_id and _chance(x.codes[first]) <= CHANCE_FINE]
     if anchor.is_id:
         return bool(fine)
-    if any(column.is_label and column.distinct > len(first) / 2 for column in columns):
-        is_catalogue = len(fine) >= 2 or any(column.is_date for column in fine)
+    if names := [column for column in columns if column.is_label and column.distinct > len(first) / 2]:
+        is_place = any(column.is_place for column in names)
+        says_much = (len(fine) >= 2 or len(partners) >= 3) and not is_place
+        is_catalogue = says_much or any(column.is_date for column in fine)
         return is_catalogue and len(first) >= FEWEST_LABELLED_GROUPS and rows_each <= MOST_ROWS_PER_LABEL
-    return len(first) >= FEWEST_GROUPS and rows_each <= MOST_ROWS_PER_GROUP
+    return len(first) >= max(FEWEST_GROUPS, 2 * rows_each) and rows_each <= MOST_ROWS_PER_GROUP
 
 
 def _chance(codes: np.ndarray) -> float:

@@ -45,6 +45,7 @@ _TITLES = {
     'dds',
     'dvm',
 }
+_FIRMS = {'and', 'ltd', 'inc', 'llc', 'plc', 'group', 'sons', 'corp', 'gmbh', 'ag'}
 # Languages that write the word for street as the end of its name.
 _STREET_ENDING = re.compile(
     r'(stra(ss|ß)e|str|weg|gasse|platz|allee|ring|straat|laan|singel|steeg|dreef|pad|gatan|vägen|vej|stræde|veien|gata|katu|ulica)$'
@@ -70,7 +71,9 @@ def personal_sdtype(cells: pd.Series) -> str | None:
     is_thing, is_varied = bool(headers.THING.search(words)), len(distinct) >= FEWEST_BY_WORDS
     tests = dict(_BY_FORM)
     if len(distinct) > 2 and not is_thing:
-        tests['name'] = _is_full_name
+        # No list has most real surnames, so among many different values a first name is evidence enough.
+        has_many_beginnings = len({text.split(' ')[0] for text in texts}) >= FEWEST_BY_WORDS
+        tests['name'] = functools.partial(_is_full_name, needs_surname=not has_many_beginnings)
     if is_varied and not is_thing:
         tests |= {'street_address': _is_street, 'first_name': _is_first_name, 'id': _is_long_number}
     for sdtype, test in tests.items():
@@ -162,13 +165,20 @@ _BY_FORM: dict[str, Callable[[str], bool]] = {
 }
 
 
-def _is_full_name(text: str) -> bool:
+def _is_full_name(text: str, needs_surname: bool) -> bool:
     if _EAST_ASIAN_NAME.fullmatch(text):
         return text[0] in _names()[1] or text[:2] in _names()[1]
     words = [word for word in _WORD.findall(text.casefold()) if word not in _TITLES]
-    if not 2 <= len(words) <= 5 or any(character.isdigit() for character in text):
+    if (
+        not 2 <= len(words) <= 8
+        or _FIRMS.intersection(words)
+        or any(character.isdigit() for character in text)
+    ):
         return False
     first_names, last_names = _names()
+    if not needs_surname:
+        is_prose = len(words) > 3 and sum(map(str.islower, text.split())) >= len(words) / 2
+        return not first_names.isdisjoint(words) and not is_prose
     # Either order, as in 'Okafor, Ada'.
     orders = (words, words[::-1])
     return any(first_names.intersection(x[:-1]) and last_names.intersection(x[1:]) for x in orders)

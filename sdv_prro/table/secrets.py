@@ -30,7 +30,7 @@ def secret_labels(
 
 
 def _is_scale(labels: pd.Index) -> bool:
-    if len(labels) > MOST_SCALE_VALUES or not holds_numbers(pd.Series(labels)):
+    if len(labels) > MOST_SCALE_VALUES or not holds_numbers(pd.Series(labels, dtype=object)):
         return False
     numbers = labels.to_numpy(float)
     return bool((numbers % 1 == 0).all() and np.abs(numbers).max() <= 2 * len(numbers))

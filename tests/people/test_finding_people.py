@@ -29,6 +29,16 @@ def test_any_column_of_a_persons_own_tells_them_apart(kept):
     assert are_the_same_groups(people.of_row, table['mrn'])
 
 
+def test_a_code_under_an_unknown_header_is_told_by_what_repeats_with_it():
+    table = clinic()
+    coded = pd.DataFrame(
+        {'Nummer': 'K' + table['mrn'].astype(str), 'age': table['mrn'] % 60, 'sex': table['lat'] > 50}
+    )
+    coded = coded.join(table[['diagnosis', 'amount']])
+    assert people_of(coded).count == 200
+    assert not people_of(coded.rename(columns={'Nummer': 'airport'})).repeat
+
+
 def test_a_birth_date_and_a_place_are_enough():
     table, person = register()
     people = people_of(table)

@@ -115,6 +115,12 @@ def test_dates_keep_to_their_days_without_being_the_real_ones(days):
     assert stored(synthesizer, table['day']) == 0
 
 
+def test_blurring_does_not_fill_the_gap_between_two_clusters():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({'pay': np.append(rng.normal(3000, 300, 143), rng.normal(90_000, 3000, 8)).round(2)})
+    assert not sample(fit(table), 5000)['pay'].between(6000, 70_000).any()
+
+
 def test_withheld_text_keeps_its_share_and_its_ties():
     table = pd.DataFrame({'complaint': ['none'] * 700 + [f'case {number}' for number in range(300)]})
     table['refund'] = (table['complaint'] != 'none').astype(int)
