@@ -52,8 +52,9 @@ class Report(BaseReport):
         """Get the numbers behind a property, or one of the report's other tables.
 
         Args:
-            property_name: 'Replacement', 'Appendant', 'Summary', 'Overfitting', 'Distributions',
-                'Class Shares', 'Value Shares', 'Rules', 'Real Rows Twice' or a baseline, if it was measured.
+            property_name: 'Replacement', 'Appendant', 'Summary', 'Disclosure', 'Copies', 'Membership',
+                'Attribute Inference', 'Overfitting', 'Distributions', 'Class Shares', 'Value Shares',
+                'Rules', 'Real Rows Twice' or a baseline, if it was measured.
             table_name: If given, it must be the table that the report covers.
 
         Returns:

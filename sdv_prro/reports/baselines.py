@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import ensemble, linear_model
 from sklearn.cluster import KMeans
 from sklearn.metrics import f1_score, precision_recall_curve
 
 from sdv_prro.errors import InputError, nearest
-from sdv_prro.reports.features import Matrices
+from sdv_prro.reports.features import Matrices, person_answers
 from sdv_prro.reports.models import Prediction, fit_predict
 
 UNDERSAMPLING, CENTROIDS, SMOTE = RESAMPLERS = ('Random Undersampling', 'Cluster Centroids', 'SMOTE')
@@ -54,22 +55,25 @@ def resampled(name: str, data: Matrices, seed: int) -> Matrices:
     """Encoded training rows, balanced by the named resampler."""
     sampler = resampler(name, np.unique(data.answers, return_counts=True)[1].min(), seed)
     train, answers = sampler.fit_resample(data.train, data.answers)
-    return replace(data, train=train.astype(np.float32), answers=answers)
+    # Undersampling keeps real rows. The other two make rows that are nobody's.
+    people = data.people[sampler.sample_indices_] if name == UNDERSAMPLING else np.arange(len(answers))
+    return replace(data, train=train.astype(np.float32), answers=answers, people=pd.factorize(people)[0])
 
 
 def strong_prediction(seed: int, data: Matrices, class_count: int) -> Prediction:
     """Blend boosted trees, a random forest and a linear model, and decide where F1 is highest.
 
-    The weights and the threshold come from out-of-fold predictions for the training rows alone.
+    The weights and the threshold come from out-of-fold predictions for the training rows alone. A person's
+    rows share a fold, unless all rows are one person's.
     """
-    folds = np.empty(len(data.answers), int)
-    folds[np.argsort(data.answers, kind='stable')] = np.arange(len(folds)) % FOLDS
+    people = data.people if data.people.max() else np.arange(len(data.people))
+    folds = (np.argsort(person_answers(data.answers, people), kind='stable').argsort() % FOLDS)[people]
     members = _members(len(folds), bool(class_count), seed)
     validation = np.array([fit_predict(member, data, class_count).scores for member in members])
     out_of_fold = np.zeros((len(members), len(folds), *validation.shape[2:]))
     for fold in np.unique(folds):
         held = folds == fold
-        part = Matrices(data.train[~held], data.answers[~held], data.train[held], data.fields)
+        part = Matrices(data.train[~held], data.answers[~held], data.train[held], data.fields, people[~held])
         out_of_fold[:, held] = [fit_predict(member, part, class_count).scores for member in members]
 
     # Squared error: for classes it is the Brier score, which one confident mistake cannot dominate.

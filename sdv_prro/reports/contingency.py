@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sdv_prro.reports.groups import Cut, Groups, group_cells
+from sdv_prro.reports.groups import Cut, Groups, group_column
+from sdv_prro.reports.reader import Reader
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.predicates import ORDERINGS, Test, rows_meeting
 from sdv_prro.rules.rule import Logic, Rule
 from sdv_prro.rules.split_date import OnDates, as_written
+from sdv_prro.table.people import holders
+from sdv_prro.table.personal import holds_personal_data
 from sdv_prro.table.values import Values, codes, label_text
 
 MOST_LABELS = 16
@@ -30,6 +33,8 @@ class Contingency:
     real: np.ndarray
     synthetic: np.ndarray
     forbidden: np.ndarray
+    # The people behind each real count, if they were counted.
+    people: np.ndarray | None = None
 
 
 @dataclass
@@ -40,18 +45,16 @@ class RuleView:
     table: Contingency | None
 
 
-def view_rule(
-    rule: Rule, constraint: Mapping[str, Any], values: Values, real_rows: int, public: list[str]
-) -> RuleView:
-    """`values` holds the real rows first. Only values of the `public` columns may be shown."""
-    is_private = _names_private_value(rule, values.take(slice(real_rows)), public)
+def view_rule(rule: Rule, constraint: Mapping[str, Any], values: Values, reader: Reader) -> RuleView:
+    """`values` holds the real rows first. Only values of the measured columns may be shown."""
+    is_private = _names_private_value(rule, values.take(slice(len(reader.real))), reader)
     names = ', '.join(rule.columns)
     title = f'A rule on {names} that names a rare or private value' if is_private else str(rule)
-    is_pair = len(rule.columns) == 2 and set(rule.columns) <= set(public)
+    is_pair = len(rule.columns) == 2 and set(rule.columns) <= set(reader.measured)
     if isinstance(rule, Logic | Combinations) and is_pair and not (is_private and _tests(rule)):
-        return RuleView(title, _by_values(rule, values, real_rows))
+        return RuleView(title, _by_values(rule, values, reader))
     if isinstance(rule, Logic) and constraint['class_name'] == 'IfThen':
-        return RuleView(title, _by_truth(constraint['parameters'], values, real_rows))
+        return RuleView(title, _by_truth(constraint['parameters'], values, reader))
     return RuleView(title, None)
 
 
@@ -61,15 +64,21 @@ def _tests(rule: Rule) -> list[Test]:
     return [test for test in rule.predicates if isinstance(test, Test)] if isinstance(rule, Logic) else []
 
 
-def _names_private_value(rule: Rule, real: Values, public: list[str]) -> bool:
+def _names_private_value(rule: Rule, real: Values, reader: Reader) -> bool:
+    shown = [name for name in reader.measured if not reader.spec.columns[name].personal]
     for date in rule.dates if isinstance(rule, OnDates) else ():
-        real, public = date.joined(real), [*public, date.name]
+        real, shown = date.joined(real), [*shown, date.name]
     for test in _tests(rule):
+        if test.column in reader.spec.public:
+            continue
         literals = [literal for literal in test.literals if not pd.isna(literal)]
-        if literals and test.column not in public:
+        if literals and test.column not in shown:
             return True
-        cells = pd.Series(real.raw[test.column])
-        lone = cells.drop_duplicates(keep=False)
+        if any(isinstance(literal, str) and holds_personal_data(literal) for literal in literals):
+            return True
+        positions, distinct = pd.factorize(real.raw[test.column])
+        cells = pd.Series(distinct)
+        lone = cells[holders(positions, reader.people.of_row, len(cells)) == 1]
         if test.column not in real.categories and test.operator in ORDERINGS:
             lone = lone[lone.isin([cells.min(), cells.max()])]
         if np.isin(real.encode(test.column, literals), lone).any():
@@ -77,10 +86,10 @@ def _names_private_value(rule: Rule, real: Values, public: list[str]) -> bool:
     return False
 
 
-def _by_values(rule: Rule, values: Values, real_rows: int) -> Contingency:
+def _by_values(rule: Rule, values: Values, reader: Reader) -> Contingency:
     """The rule is tried on every pairing of a few values from each group."""
     first, second = rule.columns
-    rows, columns = (_grouped(rule, name, values, real_rows) for name in (first, second))
+    rows, columns = (_grouped(rule, name, values, reader) for name in (first, second))
     pairs = _probes(values.raw[first], rows).merge(_probes(values.raw[second], columns), how='cross')
     tried = values.with_raw({first: pairs['value_x'].to_numpy(), second: pairs['value_y'].to_numpy()})
     allowed = np.zeros((len(rows.labels), len(columns.labels)), bool)
@@ -89,23 +98,23 @@ def _by_values(rule: Rule, values: Values, real_rows: int) -> Contingency:
         (rows.positions, columns.positions, rule.holds(values)),
     ):
         allowed[row[holds], column[holds]] = True
-    return _counted(first, second, rows, columns, real_rows, ~allowed)
+    return _counted(first, second, rows, columns, reader, ~allowed)
 
 
-def _by_truth(parameters: Mapping[str, Any], values: Values, real_rows: int) -> Contingency:
+def _by_truth(parameters: Mapping[str, Any], values: Values, reader: Reader) -> Contingency:
     """Two by two: whether a row meets the `when`, and whether it meets the `then`."""
     when, then = (
         Groups(['met', 'not met'], np.where(rows_meeting(parameters[part], part, values), 0, 1))
         for part in ('when', 'then')
     )
     forbidden = np.array([[False, True], [parameters.get('both_ways', False), False]])
-    return _counted('when', 'then', when, then, real_rows, forbidden)
+    return _counted('when', 'then', when, then, reader, forbidden)
 
 
-def _grouped(rule: Rule, name: str, values: Values, real_rows: int) -> Groups:
+def _grouped(rule: Rule, name: str, values: Values, reader: Reader) -> Groups:
     if name in values.categories:
         labels = np.array([*map(label_text, values.categories[name]), None], object)
-        return group_cells(pd.Series(labels[codes(values.raw[name])]), real_rows, MOST_LABELS)
+        return group_column(reader, name, pd.Series(labels[codes(values.raw[name])]), MOST_LABELS, False)
     # A constant in the rule becomes a border, so that no range is partly forbidden by it.
     sides = {'<': [False], '>=': [False], '<=': [True], '>': [True]}
     cuts = [
@@ -117,7 +126,7 @@ def _grouped(rule: Rule, name: str, values: Values, real_rows: int) -> Groups:
         for closed in sides.get(test.operator, [False, True])
     ]
     cells = pd.Series(values.raw[name]).replace([np.inf, -np.inf], np.nan)
-    return group_cells(cells, real_rows, MOST_LABELS, name in values.dates, cuts)
+    return group_column(reader, name, cells, MOST_LABELS, name in values.dates, cuts)
 
 
 def _probes(cells: np.ndarray, groups: Groups) -> pd.DataFrame:
@@ -130,11 +139,12 @@ def _probes(cells: np.ndarray, groups: Groups) -> pd.DataFrame:
 
 
 def _counted(
-    row_name: str, column_name: str, rows: Groups, columns: Groups, real_rows: int, forbidden: np.ndarray
+    row_name: str, column_name: str, rows: Groups, columns: Groups, reader: Reader, forbidden: np.ndarray
 ) -> Contingency:
     cells = np.ravel_multi_index((rows.positions, columns.positions), forbidden.shape)
     real, synthetic = (
         np.bincount(part, minlength=forbidden.size).reshape(forbidden.shape)
-        for part in np.split(cells, [real_rows])
+        for part in np.split(cells, [len(reader.real)])
     )
-    return Contingency(row_name, column_name, rows.labels, columns.labels, real, synthetic, forbidden)
+    people = holders(cells[: len(reader.real)], reader.people.of_row, forbidden.size).reshape(forbidden.shape)
+    return Contingency(row_name, column_name, rows.labels, columns.labels, real, synthetic, forbidden, people)

@@ -15,6 +15,7 @@ from sdv_prro.errors import InputError
 from sdv_prro.reports.baselines import choose_resamplers, resampled, strong_prediction
 from sdv_prro.reports.measures import Scorer
 from sdv_prro.reports.models import choose_models
+from sdv_prro.reports.reader import column_names
 from sdv_prro.reports.results import APPENDANT, DOUBLED, REAL, REPLACEMENT, STRONG, Results
 from sdv_prro.reports.tables import Tables
 from sdv_prro.reports.task import Task
@@ -36,11 +37,13 @@ class Settings:
     n_jobs: int = -1
     random_state: int = 0
     cache_folder: str | os.PathLike[str] | None = None
+    public_columns: Iterable[Hashable] | str = ()
 
     def __post_init__(self) -> None:
         for name, least in {'max_rows': 10, 'resamples': 20, 'random_state': 0}.items():
             whole_number(least).check(name, getattr(self, name))
         self.baselines = choose_resamplers(self.baselines)
+        self.public_columns = column_names(self.public_columns)
 
 
 class Experiment:
@@ -71,7 +74,9 @@ class Experiment:
     def run(self, trainings: Sequence[str], verbose: bool = False) -> Results:
         """Measure the models on the real rows and on each of `trainings`."""
         classes, seed = len(self.task.classes), self.settings.random_state
-        scorer = Scorer(self.task.answers(self.validation), classes, self.settings.resamples, seed)
+        scorer = Scorer(
+            self.task.answers(self.validation), self.validation.index, classes, self.settings.resamples, seed
+        )
         results = Results({training: {} for training in (REAL, *trainings)})
         finished = run_jobs(self._jobs(trainings), scorer, classes, self.settings.n_jobs)
         total = sum(1 if training == STRONG else len(self.models) for training in results.measures)

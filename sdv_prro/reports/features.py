@@ -23,10 +23,20 @@ class Matrices:
     answers: np.ndarray
     validation: np.ndarray
     fields: np.ndarray
+    # Each training row's person, numbered from zero.
+    people: np.ndarray
+
+
+def person_answers(answers: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """What people are stratified by: the highest answer of each, which among classes is the rarest."""
+    return pd.Series(answers).groupby(people).max().to_numpy()
 
 
 def encode(train: pd.DataFrame, answers: np.ndarray, validation: pd.DataFrame) -> Matrices:
-    """Standardise numbers and one-hot encode categories, learning from the training rows alone."""
+    """Standardise numbers and one-hot encode categories, learning from the training rows alone.
+
+    The index of `train` tells its people apart.
+    """
     rows, count = pd.concat([train, validation]), len(train)
     categorical = np.array([is_category(cells) for _, cells in rows.items()])
     blocks, fields = [], np.empty(0, np.intp)
@@ -36,7 +46,7 @@ def encode(train: pd.DataFrame, answers: np.ndarray, validation: pd.DataFrame) -
             blocks.append(block)
             fields = np.append(fields, np.flatnonzero(chosen)[columns])
     matrix = np.hstack(blocks, dtype=np.float32).take(fields.argsort(kind='stable'), axis=1)
-    return Matrices(matrix[:count], answers, matrix[count:], np.sort(fields))
+    return Matrices(matrix[:count], answers, matrix[count:], np.sort(fields), pd.factorize(train.index)[0])
 
 
 def _one_hot(cells: np.ndarray, training_rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -14,12 +14,17 @@ COLOURS = ['#51607a', '#0f9488']
 FORBIDDEN = '#c62828'
 # For each table that is not a comparison of models: what names a group of bars, and the bars.
 _BARS = {
+    'Attribute Inference': ('Column', ['Held-Out People', 'Training People']),
+    'Copies': ('Metric', ['Expected', 'Synthetic']),
+    'Disclosure': ('Column', ['By Chance', 'Real Values Released']),
+    'Membership': ('Attack', ['Noise Limit', 'AUC']),
     'Class Shares': ('Class', ['Real', 'Synthetic']),
     'Distributions': ('Column', ['Score']),
     'Overfitting': ('Metric', ['Expected', 'Synthetic']),
     'Rules': ('Rule', ['Real Rate', 'Synthetic Rate']),
     'Value Shares': ('Values', ['Real', 'Synthetic']),
 }
+_TICKS = {'Disclosure': ',', 'Membership': '.2f'}
 
 
 def figure(name: str, details: pd.DataFrame) -> Any:
@@ -30,9 +35,12 @@ def figure(name: str, details: pd.DataFrame) -> Any:
         label, bars = _BARS[name]
         if name == 'Value Shares':
             details[label] = details['Column'] + ': ' + details[label]
+        if name == 'Membership':
+            details[label] += ': ' + details['Rows']
+        details[bars] = details[bars].astype(float)
         no_titles = {'variable': '', 'value': ''}
         chart = px.bar(details, x=label, y=bars, barmode='group', labels=no_titles, **style)
-        return chart.update_xaxes(type='category').update_yaxes(tickformat='.1%')
+        return chart.update_xaxes(type='category').update_yaxes(tickformat=_TICKS.get(name, '.1%'))
     chart = px.scatter(
         details,
         x='Difference',

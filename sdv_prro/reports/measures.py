@@ -1,8 +1,12 @@
 """The measures of a prediction, on the validation rows and on every bootstrap resample at once."""
 
+from typing import Any
+
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from sdv_prro.reports.features import person_answers
 from sdv_prro.reports.models import Prediction
 
 LOWER_IS_BETTER = ('Log Loss', 'RMSE', 'MAE')
@@ -13,19 +17,20 @@ BLOCK_CELLS = 1_000_000
 class Scorer:
     """Measures any number of predictions on the same resamples, which makes their differences paired."""
 
-    def __init__(self, answers: np.ndarray, class_count: int, resamples: int, seed: int) -> None:
+    def __init__(self, answers: np.ndarray, people: Any, class_count: int, resamples: int, seed: int) -> None:
         self.answers = answers
         # A binary target is judged by its class of interest; more classes count equally.
         classes = list(np.unique(answers)) if class_count else []
         self.scored_classes = [1] if class_count == 2 else classes
-        # [rows, 1 + resamples]: how often each row is drawn. The first column is the rows as they are.
-        self.draws = np.ones((len(answers), 1 + resamples), np.uint8)
-        rng = np.random.default_rng(seed)
-        strata = answers if class_count else np.zeros(len(answers))
+        people = pd.factorize(people)[0]
+        strata = person_answers(answers if class_count else np.zeros(len(answers)), people)
+        draws, rng = np.ones((len(strata), 1 + resamples), np.uint8), np.random.default_rng(seed)
         for stratum in np.unique(strata):
-            rows = np.flatnonzero(strata == stratum)
+            group = np.flatnonzero(strata == stratum)
             for column in range(1, 1 + resamples):
-                self.draws[rows, column] = np.bincount(rng.choice(len(rows), len(rows)), minlength=len(rows))
+                draws[group, column] = np.bincount(rng.choice(len(group), len(group)), minlength=len(group))
+        # [rows, 1 + resamples]: how often each row's person is drawn. The first column is the rows as given.
+        self.draws = draws[people]
 
     def measure(self, prediction: Prediction) -> dict[str, np.ndarray]:
         """For each measure, its value followed by its value on each resample."""
@@ -46,12 +51,12 @@ class Scorer:
         measures = {name: np.mean([one[name] for one in per_class], axis=0) for name in per_class[0]}
         epsilon = np.finfo(float).eps
         likelihood = scores[np.arange(len(weights)), self.answers].clip(epsilon, 1 - epsilon)
-        return measures | {'Log Loss': -np.log(likelihood) @ weights / len(weights)}
+        return measures | {'Log Loss': -np.log(likelihood) @ weights / weights.sum(axis=0)}
 
     def _regression(self, prediction: Prediction, weights: np.ndarray) -> dict[str, np.ndarray]:
         errors, centred = prediction.scores - self.answers, self.answers - self.answers.mean()
         terms = [errors**2, abs(errors), centred, centred**2]
-        squared, absolute, mean, moment = terms @ weights / len(weights)
+        squared, absolute, mean, moment = terms @ weights / weights.sum(axis=0)
         return {'R2': 1 - _ratio(squared, moment - mean**2), 'RMSE': np.sqrt(squared), 'MAE': absolute}
 
 
@@ -71,8 +76,10 @@ def _one_class(
     found_so_far, wrong_so_far = found.cumsum(axis=0), wrong.cumsum(axis=0)[1::2]
     misordered = (found * (wrong_so_far - wrong[1::2] / 2)).sum(axis=0)
     precisions = _ratio(found_so_far, found_so_far + wrong_so_far)
+    # A resample of people can lack a class, and then measures nothing.
+    positives, negatives = (np.where(x > 0, x, np.nan) for x in (positives, weights.sum(axis=0) - positives))
     return {
-        'AUC': 1 - misordered / (positives * (len(weights) - positives)),
+        'AUC': 1 - misordered / (positives * negatives),
         'Average Precision': (found * precisions).sum(axis=0) / positives,
         'F1': 2 * true_positives / (predicted + positives),
         'Precision': _ratio(true_positives, predicted),

@@ -26,7 +26,7 @@ class _Utility(SingleTableMetric):
         Args:
             real_data: The rows that the synthesizer was fitted on: a DataFrame, or a dict of one.
             synthetic_data: Its output, in either form.
-            metadata: SDV metadata or its dict. With None, dtypes decide and no column is a key or PII.
+            metadata: SDV metadata or its dict. With None, dtypes and contents decide.
             table_name: The table to score, if the inputs hold several.
             **settings: `validation_data`, and the keywords of `UtilityReport`, such as `target` and `models`.
 
@@ -55,7 +55,7 @@ class _Utility(SingleTableMetric):
         Args:
             real_data: The rows that the synthesizer was fitted on: a DataFrame, or a dict of one.
             synthetic_data: Its output, in either form.
-            metadata: SDV metadata or its dict. With None, dtypes decide and no column is a key or PII.
+            metadata: SDV metadata or its dict. With None, dtypes and contents decide.
             table_name: The table to score, if the inputs hold several.
             validation_data: Real rows that the synthesizer never saw, on which the models are measured.
             **settings: The keywords of `UtilityReport`, such as `target` and `models`.
@@ -73,7 +73,14 @@ class _Utility(SingleTableMetric):
 
         options = Settings(**settings)
         tables = Tables.read(
-            real_data, synthetic_data, metadata, options.target, validation_data, table_name=table_name
+            real_data,
+            synthetic_data,
+            metadata,
+            options.target,
+            validation_data,
+            None,
+            table_name,
+            options.public_columns,
         )
         results = Experiment(tables, options).run([cls._training])
         measures = results.summary(cls._training).set_index('Metric').to_dict('index')

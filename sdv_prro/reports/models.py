@@ -69,7 +69,7 @@ def fit_predict(model: Any, data: Matrices, class_count: int) -> Prediction:
 
 def _output(model: Any, data: Matrices, answers: np.ndarray, is_classifier: bool) -> np.ndarray:
     if not hasattr(model, 'fit'):
-        return model.fit_predict(data.train, answers, data.validation, data.fields)
+        return model.fit_predict(data.train, answers, data.validation, data.fields, data.people)
     fitted = base.clone(model).fit(data.train, answers)
     if not is_classifier:
         return fitted.predict(data.validation)

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from sdv_prro.reports.features import person_answers
+
 HIDDEN = (256, 256, 256)
 EMBEDDING = 8
 BATCH = 128
@@ -60,14 +62,19 @@ class _Network(torch.nn.Module):
 
 @dataclass
 class NeuralModel:
-    """Trained with Adam until the loss on a held-out seventh of the rows stops falling."""
+    """Trained with Adam until the loss on a held-out seventh of the people stops falling."""
 
     factorised: bool
     is_classifier: bool
     random_state: int
 
     def fit_predict(
-        self, train: np.ndarray, answers: np.ndarray, validation: np.ndarray, fields: np.ndarray
+        self,
+        train: np.ndarray,
+        answers: np.ndarray,
+        validation: np.ndarray,
+        fields: np.ndarray,
+        people: np.ndarray,
     ) -> np.ndarray:
         """Probabilities of the classes 0, 1, ..., or estimates of a standardised number."""
         features = torch.from_numpy(train).clamp(-CLIP, CLIP)
@@ -78,7 +85,7 @@ class NeuralModel:
         else:
             truth, prior = torch.from_numpy(answers).float(), torch.zeros(1)
         network = _Network(train.shape[1], prior, fields if self.factorised else None, self.random_state)
-        self._train(network, features, truth)
+        self._train(network, features, truth, people)
         with torch.no_grad():
             batches = torch.from_numpy(validation).clamp(-CLIP, CLIP).split(8 * BATCH)
             scores = torch.cat([self._scores(network, batch) for batch in batches]).double()
@@ -89,9 +96,11 @@ class NeuralModel:
         output = network(features)
         return functional.pad(output, (1, 0)) if self.is_classifier else output[:, 0]
 
-    def _train(self, network: _Network, features: torch.Tensor, truth: torch.Tensor) -> None:
+    def _train(
+        self, network: _Network, features: torch.Tensor, truth: torch.Tensor, people: np.ndarray
+    ) -> None:
         rng = np.random.default_rng(self.random_state)
-        training, held_out = _split_rows(truth.numpy(), rng)
+        training, held_out = _split_rows(truth.numpy(), people, rng)
         criterion = functional.cross_entropy if self.is_classifier else functional.mse_loss
 
         def loss(rows: np.ndarray) -> torch.Tensor:
@@ -119,11 +128,14 @@ class NeuralModel:
         network.load_state_dict(best)
 
 
-def _split_rows(answers: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Training rows and stratified held-out rows. With too few to hold any out, all rows serve as both."""
-    by_answer = np.lexsort((rng.random(len(answers)), answers))
-    stride = max(7, len(answers) // MAX_HELD_OUT)
-    if len(answers) < stride:
-        return np.sort(by_answer), np.sort(by_answer)
-    held_out = by_answer[stride // 2 :: stride]
-    return np.setdiff1d(by_answer, held_out), held_out
+def _split_rows(
+    answers: np.ndarray, people: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Training rows, and the rows of a stratified sample of people. With too few, all rows serve as both."""
+    strata = person_answers(answers, people)
+    by_answer = np.lexsort((rng.random(len(strata)), strata))
+    stride = max(7, min(len(answers) // MAX_HELD_OUT, len(strata)))
+    if len(strata) < stride:
+        return np.arange(len(answers)), np.arange(len(answers))
+    is_held_out = np.isin(people, by_answer[stride // 2 :: stride])
+    return np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)

@@ -15,24 +15,37 @@ MIN_PROBES, MAX_PROBES, COMPARISONS = 500, 2000, 1e9
 BLOCK_CELLS = 2_000_000
 # Real rows are refused if, beyond the table's own duplicates, this share of them is training rows.
 MAX_OVERLAP = 0.2
+# With many rows, an excess too small to matter can still be beyond noise.
+MATERIAL_ODDS, MATERIAL_SHARE = 1.5, 0.01
 EXACT_COPIES, CLOSER = 'Exact Copies', 'Closer To Training'
 
 
 def overfitting_details(real: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame) -> pd.DataFrame:
-    """Each share beside what fresh real rows would give. A score falls from 1 as the share exceeds that."""
+    """Each share beside what fresh real rows would give. A score falls from 1 as the share exceeds that.
+
+    The index of the real rows holds their people, since one person's rows are one piece of evidence.
+    """
     known = row_hashes(real)
     copies, matches = (np.isin(row_hashes(rows), known).mean() for rows in (synthetic, holdout))
     closer, probes = _closer_share(real, synthetic, holdout)
-    expected = [matches, len(real) / (len(real) + len(holdout))]
+    trained, held_out = real.index.nunique(), holdout.index.nunique()
+    expected = [matches, trained / (trained + held_out)]
     details = pd.DataFrame(
         {'Metric': [EXACT_COPIES, CLOSER], 'Synthetic': [copies, closer], 'Expected': expected}
     )
-    # The effective sample size: both the synthetic rows and the holdout rows are random samples.
-    rows = np.round(1 / (1 / np.array([len(synthetic), probes]) + 1 / len(holdout))).clip(1)
-    details['Noise Limit'] = binom.ppf(0.995, rows, details['Expected'].clip(1 / len(holdout))) / rows
+    # The effective sample size: both the synthetic rows and the held-out people are random samples.
+    rows = np.round(1 / (1 / np.array([len(synthetic), probes]) + 1 / held_out)).clip(1)
+    details['Noise Limit'] = binom.ppf(0.999, rows, details['Expected'].clip(1 / held_out)) / rows
     excess = (details['Synthetic'] - details['Expected']) / (1 - details['Expected'])
     details['Score'] = 1 - excess.fillna(0).clip(0, 1)
-    return details
+    return details.assign(Flagged=is_excessive(details))
+
+
+def is_excessive(shares: pd.DataFrame) -> pd.Series:
+    """Which 'Synthetic' shares are above their 'Noise Limit', and far enough above 'Expected' to matter."""
+    found, expected = shares['Synthetic'], shares['Expected']
+    has_high_odds = found * (1 - expected) > MATERIAL_ODDS * expected * (1 - found)
+    return (found > shares['Noise Limit']) & has_high_odds & (found - expected > MATERIAL_SHARE)
 
 
 def closer_to_train(train: Any, synthetic: Any, holdout: Any, metadata: Any = None) -> float:

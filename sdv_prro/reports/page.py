@@ -6,9 +6,9 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from sdv_prro.reports.groups import FEWEST_ROWS
 from sdv_prro.reports.measures import LOWER_IS_BETTER
 from sdv_prro.reports.results import interval_sign
+from sdv_prro.table.people import FEWEST_PEOPLE
 
 # The page draws this many columns, those with the lowest shape scores, and counts the rest.
 MOST_COLUMNS = 60
@@ -22,7 +22,7 @@ def render_page(contents: Mapping[str, Any]) -> str:
     environment.filters |= {'show': _show, 'direction': _direction}
     records = {name: table.to_dict('records') for name, table in contents['details'].items()}
     return environment.get_template('page.html.jinja').render(
-        contents, details=records, fewest_rows=FEWEST_ROWS, most_columns=MOST_COLUMNS
+        contents, details=records, fewest_people=FEWEST_PEOPLE, most_columns=MOST_COLUMNS
     )
 
 

@@ -1,14 +1,18 @@
 """Bring tables into one plain form, so that no figure depends on dtypes or on the order of rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import InputError, nearest
+from sdv_prro.rules.rule import Rule
 from sdv_prro.table.detection import sdtype_by_dtype
+from sdv_prro.table.people import People
+from sdv_prro.table.secrets import secret_labels
 from sdv_prro.table.spec import Kind, TableSpec
 from sdv_prro.table.values import Values, codes, label_text
 
@@ -25,9 +29,20 @@ class Reader:
     spec: TableSpec
     # For each column of two truth values, how the other spelling maps to the real table's.
     respellings: dict[str, dict[str, str]]
+    # The real rows as they were given.
+    real: pd.DataFrame
+    rules: list[Rule]
 
     @classmethod
-    def of(cls, real_data: Any, metadata: Any, target: str | None, table_name: str | None = None) -> 'Reader':
+    def of(
+        cls,
+        real_data: Any,
+        metadata: Any,
+        target: str | None,
+        table_name: str | None = None,
+        public_columns: Iterable[Hashable] | str = (),
+        rules: Iterable[Rule] = (),
+    ) -> 'Reader':
         """Take a `Metadata`, its dict, or None to go by the dtypes."""
         table_name, table = _table_metadata(metadata, table_name)
         real = _frame(real_data, 'real', table_name)
@@ -40,14 +55,43 @@ class Reader:
             raise InputError(f'The metadata lacks these columns of the real data: {_listed(undescribed)}.')
         if target is not None and target not in columns:
             raise InputError(f'The table has no target column {target!r}.{nearest(target, columns)}')
+        public = [*(carried(metadata, 'public') or ()), *column_names(public_columns)]
+        for name in public:
+            if name not in columns:
+                raise InputError(f'The public column {name!r} is not a column.{nearest(name, columns)}')
 
-        spec = TableSpec.of(real[list(columns)], {**table, 'columns': columns}, target)
+        rules = list(rules)
+        ruled = {name for rule in rules for name in rule.columns}
+        spec = TableSpec.of(
+            real[list(columns)], {**table, 'columns': columns}, target, public=public, ruled=ruled
+        )
         if target is not None and target not in spec.learned:
             raise InputError(f'The target {target!r} is a key or PII in the metadata. Change its sdtype.')
         respellings = {
             name: _respellings(real[name]) for name in columns if spec.columns[name].kind is Kind.CATEGORY
         }
-        return cls(table_name, columns, spec, respellings)
+        return cls(table_name, columns, spec, respellings, real, rules)
+
+    @cached_property
+    def values(self) -> Values:
+        """The measured columns of the real rows."""
+        return Values.from_frame(self.real, self.spec.learned)
+
+    @cached_property
+    def people(self) -> People:
+        """Whom each real row is about."""
+        return self.spec.people(self.real, self.values)
+
+    @cached_property
+    def secrets(self) -> dict[str, set[str]]:
+        """For each protected column of categories, those that must not be shown, as `read` writes them."""
+        secrets = {}
+        for name, labels in self.values.categories.items():
+            if (column := self.spec.columns[name]).is_protected:
+                raw, is_personal = self.values.raw[name], column.personal is not None
+                is_secret = secret_labels(raw, labels, self.people.of_row, is_personal)
+                secrets[name] = {self.label(name, label) for label in labels[is_secret]}
+        return secrets
 
     @property
     def measured(self) -> list[str]:
@@ -95,8 +139,13 @@ def row_hashes(rows: pd.DataFrame) -> np.ndarray:
     return pd.util.hash_pandas_object(rows, index=False).to_numpy()
 
 
+def column_names(names: Iterable[Hashable] | str) -> list[str]:
+    """One name or several, as text."""
+    return [names] if isinstance(names, str) else list(map(str, names))
+
+
 def carried(metadata: Any, name: str) -> Any:
-    """The target or the constraints that a `PRROMetadata`, or its dict, holds."""
+    """The target, the public columns or the constraints that a `PRROMetadata`, or its dict, holds."""
     return metadata.get(name) if isinstance(metadata, Mapping) else getattr(metadata, name, None)
 
 

@@ -1,6 +1,6 @@
 """How often the real and the synthetic rows break each rule."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -10,7 +10,7 @@ from sdv_prro.errors import InputError
 from sdv_prro.reports.base import Report
 from sdv_prro.reports.contingency import RuleView, view_rule
 from sdv_prro.reports.figures import heatmaps
-from sdv_prro.reports.reader import Reader, carried
+from sdv_prro.reports.reader import Reader, carried, column_names
 from sdv_prro.reports.verdict import rule_finding
 from sdv_prro.rules.catalog import rules_from_dicts
 from sdv_prro.rules.validation import check_columns_exist
@@ -19,6 +19,10 @@ from sdv_prro.table.values import Values
 
 class RuleReport(Report):
     """Count the violations of each rule in the output of any synthesizer. Its one property is 'Rules'.
+
+    Args:
+        public_columns: Columns that hold no secret, beside those of a `PRROMetadata`. The page may show
+            their values, however rare.
 
     Example:
         >>> import pandas as pd
@@ -34,6 +38,12 @@ class RuleReport(Report):
         The synthetic rows break rules (1 of 1). The real rows break none of them.
     """
 
+    public_columns: Iterable[str] = ()
+
+    def __init__(self, public_columns: Iterable[Hashable] | str = ()) -> None:
+        super().__init__()
+        self.public_columns = column_names(public_columns)
+
     def generate(
         self,
         real_data: Any,
@@ -47,7 +57,7 @@ class RuleReport(Report):
         Args:
             real_data: The rows that the synthesizer was fitted on: a DataFrame, or a dict of one.
             synthetic_data: Its output, in either form.
-            metadata: SDV metadata or its dict. With None, dtypes decide and no column is a key or PII.
+            metadata: SDV metadata or its dict. With None, dtypes and contents decide.
             constraints: Rules to check, as objects or dicts. By default those of a `PRROMetadata`.
             verbose: Print the scores.
 
@@ -58,8 +68,8 @@ class RuleReport(Report):
         if not (rules := constraint_dicts(constraints, metadata)):
             raise InputError('There is no rule to check: pass constraints, or a PRROMetadata that has some.')
         with self._generating(verbose) as contents:
-            reader = Reader.of(real_data, metadata, None)
-            details, contents.rules = measure_rules(reader, real_data, synthetic_data, rules)
+            reader = Reader.of(real_data, metadata, None, None, self.public_columns, rules_from_dicts(rules))
+            details, contents.rules = measure_rules(reader, synthetic_data, rules)
             contents.details['Rules'], contents.scores['Rules'] = details, details['Score'].mean()
             contents.findings.append(rule_finding(details))
             contents.info |= {
@@ -120,23 +130,23 @@ def constraint_dicts(constraints: Iterable[Any] | None, metadata: Any) -> list[M
 
 
 def measure_rules(
-    reader: Reader, real_data: Any, synthetic_data: Any, constraints: list[Mapping[str, Any]]
+    reader: Reader, synthetic_data: Any, constraints: list[Mapping[str, Any]]
 ) -> tuple[pd.DataFrame, list[RuleView]]:
-    """The violations of each rule, and what a shared page may show of it."""
-    rules = rules_from_dicts(constraints)
+    """The violations of each of the reader's rules, stated as `constraints`, and what a page may show."""
+    rules = reader.rules
     for rule in rules:
         check_columns_exist(rule, reader.columns)
     names = list(dict.fromkeys(name for rule in rules for name in rule.columns))
     real, synthetic = (
         Values.from_frame(reader.frame(data, role, names)[names], reader.columns)
-        for data, role in ((real_data, 'real'), (synthetic_data, 'synthetic'))
+        for data, role in ((reader.real, 'real'), (synthetic_data, 'synthetic'))
     )
     both, rows, views = _stacked(real, synthetic), [], []
     for constraint, stated in zip(constraints, rules):
         rule = stated.learn(real)
         in_real, in_synthetic = ~rule.holds(real), ~rule.holds(synthetic)
         rows.append((str(rule), in_real.sum(), in_synthetic.sum(), in_real.mean(), in_synthetic.mean()))
-        views.append(view_rule(rule, constraint, both, len(real), reader.measured))
+        views.append(view_rule(rule, constraint, both, reader))
     headings = ['Rule', 'Real Violations', 'Synthetic Violations', 'Real Rate', 'Synthetic Rate']
     details = pd.DataFrame(rows, columns=headings)
     return details.assign(Score=1 - details['Synthetic Rate']), views

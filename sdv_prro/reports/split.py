@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_hashable
 
 from sdv_prro.errors import InputError, nearest
+from sdv_prro.reports.reader import Reader
 from sdv_prro.table.values import holds_numbers
 
 # A numeric target with more distinct values than this is stratified by this many quantiles.
@@ -26,20 +28,26 @@ def split_table(
     target: Hashable | None = None,
     shares: Sequence[float] = (0.4, 0.4, 0.2),
     random_state: int | None = 0,
+    *,
+    metadata: Any = None,
 ) -> Split:
     """Shuffle a table into training, holdout and validation rows with equal shares of each class.
+
+    All the rows of one person go to the same part, so the sizes are as near the shares as that allows.
 
     Args:
         data: A DataFrame, or a dict of one.
         target: The column to stratify by; a number is stratified by quantiles. None for a plain shuffle.
         shares: The fractions of the rows for training, holdout and validation.
         random_state: Seeds the shuffle. None gives another split each time.
+        metadata: SDV metadata or its dict. Its `sequence_key` says whom a row is about. Without one, people
+            are found as the synthesizer finds them, by the types and public columns given here or by dtypes.
 
     Returns:
         A named tuple `(train, holdout, validation)`, each in the form of `data`. Rows keep their index.
 
     Raises:
-        InputError: The target is not a column, the shares do not add up to 1, or the rows are too few.
+        InputError: The target is not a column, the shares do not add up to 1, or the people are too few.
 
     Example:
         >>> import pandas as pd
@@ -50,17 +58,38 @@ def split_table(
     """
     if isinstance(data, Mapping) and len(data) == 1:
         [(name, table)] = data.items()
-        return Split(*({name: part} for part in split_table(table, target, shares, random_state)))
+        parts = split_table(table, target, shares, random_state, metadata=metadata)
+        return Split(*({name: part} for part in parts))
     if not isinstance(data, pd.DataFrame):
         raise InputError('split_table takes a DataFrame, or a dict of one.')
     sizes = _part_sizes(len(data), shares)
-    rows = data.iloc[np.random.default_rng(random_state).permutation(len(data))]
-    # Interleave the three parts evenly, so that any run of rows, such as a stratum, is split in proportion.
-    turns = np.concatenate([(np.arange(size) + 0.5) / max(size, 1) for size in sizes])
-    dealt = np.repeat(np.arange(3), sizes)[np.argsort(turns, kind='stable')]
-    parts = np.empty(len(rows), int)
-    parts[np.argsort(_strata(rows, target), kind='stable')] = dealt
-    return Split(*(rows[parts == part].copy() for part in range(3)))
+    if target is not None and target not in data:
+        raise InputError(f'The table has no target column {target!r}.{nearest(target, data.columns)}')
+    # Lists and dicts cannot be compared, and so say nothing about who someone is.
+    comparable = data.loc[:, [x.dtype != object or x.map(is_hashable).all() for _, x in data.items()]]
+    reader = Reader.of(data if metadata else comparable, metadata, None if target is None else str(target))
+    people = reader.people
+
+    # Each row's person, numbered anew in a shuffled order.
+    person = np.random.default_rng(random_state).permutation(people.count).argsort()[people.of_row]
+    rows, person = data.iloc[np.argsort(person, kind='stable')], np.sort(person)
+    by_stratum = np.argsort(pd.Series(_strata(rows, target)).groupby(person).min().to_numpy(), kind='stable')
+    dealt = np.empty(people.count, int)
+    dealt[by_stratum] = _deal(np.bincount(person)[by_stratum], sizes)
+    if len(np.unique(dealt)) < np.count_nonzero(sizes):
+        raise InputError(f'{people.count} people are too few to split into shares of {tuple(shares)}.')
+    return Split(*(rows[dealt[person] == part].copy() for part in range(3)))
+
+
+def _deal(rows_each: np.ndarray, sizes: np.ndarray) -> list[int]:
+    """Give each person to the emptiest part, so that any run of them, such as a stratum, is split evenly."""
+    wanted, filled, parts = sizes.tolist(), [0.5] * len(sizes), []
+    fullness = [0.5 / size if size else np.inf for size in wanted]
+    for rows in rows_each.tolist():
+        parts.append(part := fullness.index(min(fullness)))
+        filled[part] += rows
+        fullness[part] = filled[part] / wanted[part]
+    return parts
 
 
 def _part_sizes(rows: int, shares: Sequence[float]) -> np.ndarray:
@@ -78,8 +107,6 @@ def _strata(rows: pd.DataFrame, target: Hashable | None) -> np.ndarray:
     """Each row's stratum. The rarest class comes first, so that training gets a row of it."""
     if target is None:
         return np.zeros(len(rows))
-    if target not in rows:
-        raise InputError(f'The table has no target column {target!r}.{nearest(target, rows.columns)}')
     cells = rows[target]
     if holds_numbers(cells) and cells.nunique() > NUMERIC_STRATA:
         return np.ceil(cells.astype(float).rank(pct=True).to_numpy() * NUMERIC_STRATA)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import InputError, LimitError, nearest
-from sdv_prro.reports.reader import Reader, row_hashes
+from sdv_prro.reports.reader import Reader, column_names, row_hashes
 from sdv_prro.table.detection import sdtype_by_dtype
 from sdv_prro.table.leaks import leaking_columns
 from sdv_prro.table.spec import MAX_CLASSES
@@ -35,9 +35,7 @@ class Task:
         exclude_features: Iterable[Hashable] | str = (),
     ) -> 'Task':
         """Learn the classes from the real rows."""
-        excluded = (
-            [exclude_features] if isinstance(exclude_features, str) else list(map(str, exclude_features))
-        )
+        excluded = column_names(exclude_features)
         for name in excluded:
             if name not in reader.columns:
                 hint = nearest(name, reader.columns)

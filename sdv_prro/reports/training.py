@@ -102,7 +102,7 @@ def score_models(
     data = matrices(task, task.labelled(reader.read(train, 'training'), 'training'), validation)
     chosen = choose_models(models, bool(task.classes), seed=0)
     jobs = [Job('', name, model, data, cache_folder) for name, model in chosen.items()]
-    scorer = Scorer(task.answers(validation), len(task.classes), resamples=0, seed=0)
+    scorer = Scorer(task.answers(validation), validation.index, len(task.classes), resamples=0, seed=0)
     results = run_jobs(jobs, scorer, len(task.classes), n_jobs)
     return pd.concat([pd.DataFrame(measures, index=[name]) for _, name, measures in results])
 

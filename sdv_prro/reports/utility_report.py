@@ -9,18 +9,23 @@ import pandas as pd
 from sdv_prro.reports import distributions, verdict
 from sdv_prro.reports.base import Contents, Report
 from sdv_prro.reports.experiment import Experiment, Settings
-from sdv_prro.reports.overfitting import overfitting_details
+from sdv_prro.reports.privacy.audit import Audit
+from sdv_prro.reports.privacy.findings import privacy_findings
 from sdv_prro.reports.results import APPENDANT, DOUBLED, REPLACEMENT, STRONG
 from sdv_prro.reports.rule_report import constraint_dicts, measure_rules
 from sdv_prro.reports.tables import Tables
+from sdv_prro.rules.catalog import rules_from_dicts
+
+# Fewer held-out rows of training people than this change no figure.
+LEAST_SHARED = 0.005
 
 
 class UtilityReport(Report):
-    """Judge the output of any synthesizer by the models that it trains.
+    """Judge the output of any synthesizer by the models that it trains, and audit its privacy.
 
     Args:
         target: The column to predict. By default that of a `PRROMetadata`. Without one, only
-            overfitting and distributions are reported.
+            privacy and distributions are reported.
         positive_class: The class of interest. By default the rarest.
         models: 'all' (the default), 'fast', names or scikit-learn estimators, alone or in a list or dict.
         exclude_features: Columns that the models may not read.
@@ -31,6 +36,8 @@ class UtilityReport(Report):
         n_jobs: Models trained at once. By default one for each core.
         random_state: Seeds the models and the bootstrap.
         cache_folder: Keeps the predictions of models trained on real rows, for later reports.
+        public_columns: Columns that hold no secret, beside those of a `PRROMetadata`. The audit exempts
+            their values, and the page may show them.
 
     Raises:
         InputError: A baseline is unknown, or `max_rows`, `resamples` or `random_state` is too small.
@@ -64,6 +71,7 @@ class UtilityReport(Report):
         n_jobs: int = Settings.n_jobs,
         random_state: int = Settings.random_state,
         cache_folder: str | os.PathLike[str] | None = Settings.cache_folder,
+        public_columns: Iterable[Hashable] | str = Settings.public_columns,
     ) -> None:
         super().__init__()
         self.settings = Settings(
@@ -78,6 +86,7 @@ class UtilityReport(Report):
             n_jobs=n_jobs,
             random_state=random_state,
             cache_folder=cache_folder,
+            public_columns=public_columns,
         )
 
     def generate(
@@ -96,12 +105,12 @@ class UtilityReport(Report):
         Args:
             real_data: The rows that the synthesizer was fitted on: a DataFrame, or a dict of one.
             synthetic_data: Its output, in either form.
-            metadata: SDV metadata or its dict. With None, dtypes decide and no column is a key or PII.
+            metadata: SDV metadata or its dict. With None, dtypes and contents decide.
             constraints: Rules to check, as objects or dicts. By default those of a `PRROMetadata`.
             verbose: Show progress and print the scores.
             validation_data: Real rows that the synthesizer never saw, on which the models are measured.
-            holdout_data: More such rows, against which overfitting is measured. If given alone, they
-                serve as the validation rows too.
+            holdout_data: More such rows, against which overfitting, membership and attribute inference
+                are measured. If given alone, they serve as the validation rows too.
 
         Raises:
             InputError: A table is empty or lacks a column, a model is unknown, or the unseen rows are
@@ -110,29 +119,44 @@ class UtilityReport(Report):
             LimitError: The target has more than 100 classes.
         """
         with self._generating(verbose) as contents:
+            rules = constraint_dicts(constraints, metadata)
             tables = Tables.read(
-                real_data, synthetic_data, metadata, self.settings.target, validation_data, holdout_data
+                real_data,
+                synthetic_data,
+                metadata,
+                self.settings.target,
+                validation_data,
+                holdout_data,
+                public_columns=self.settings.public_columns,
+                rules=rules_from_dicts(rules),
             )
             contents.info |= {
                 'table_name': tables.reader.table_name,
                 'num_rows_real_data': len(tables.real),
+                'num_people_real_data': tables.reader.people.count,
                 'num_rows_synthetic_data': len(tables.synthetic),
                 'unmeasured_columns': [name for name in tables.reader.columns if name not in tables.real],
             }
             # Rules come first, so that a fault in one does not wait for the models.
-            if rules := constraint_dicts(constraints, metadata):
+            if rules:
                 contents.details['Rules'], contents.rules = measure_rules(
-                    tables.reader, real_data, synthetic_data, rules
+                    tables.reader, synthetic_data, rules
                 )
+            audit = self._audit(tables)
             if tables.overlap:
                 contents.findings.append(verdict.overlap_finding(tables.overlap))
+            elif tables.shared >= LEAST_SHARED:
+                contents.findings.append(verdict.shared_people_finding(tables.shared))
             if tables.target is not None:
                 self._add_utility(contents, tables, verbose)
             _add_distributions(contents, tables)
-            if tables.holdout is not None:
-                _add_overfitting(contents, tables)
+            _add_privacy(contents, audit)
             if rules:
                 contents.findings.append(verdict.rule_finding(contents.details['Rules']))
+
+    def _audit(self, tables: Tables) -> Audit:
+        """It runs before any model is trained, so that a subclass can stop at a leak."""
+        return Audit.of(tables)
 
     def _add_utility(self, contents: Contents, tables: Tables, verbose: bool) -> None:
         experiment = Experiment(tables, self.settings)
@@ -158,13 +182,17 @@ def _add_distributions(contents: Contents, tables: Tables) -> None:
     """Distributions are scored only without a target, since better training rows may depart from them."""
     scores = contents.details['Distributions'] = distributions.column_scores(tables)
     contents.details['Value Shares'] = distributions.column_shares(tables)
-    if tables.target is None:
+    if 'Summary' not in contents.details:
         contents.scores['Distributions'] = scores['Score'].mean()
         finding = verdict.distribution_finding(scores, len(tables.real), len(tables.synthetic))
         contents.findings.append(finding)
 
 
-def _add_overfitting(contents: Contents, tables: Tables) -> None:
-    details = overfitting_details(tables.real, tables.synthetic, tables.holdout)
-    contents.details['Overfitting'], contents.scores['Overfitting'] = details, details['Score'].min()
-    contents.findings.append(verdict.overfitting_finding(details))
+def _add_privacy(contents: Contents, audit: Audit) -> None:
+    """A leak is the first thing that the verdict says."""
+    contents.details |= audit.details
+    if 'Overfitting' in audit.details:
+        contents.scores['Overfitting'] = audit.details['Overfitting']['Score'].min()
+    contents.info['passes_audit'] = audit.passes
+    position = len(contents.findings) if audit.passes else 0
+    contents.findings[position:position] = privacy_findings(audit)

@@ -5,13 +5,10 @@ from typing import Literal, NamedTuple
 import pandas as pd
 
 from sdv_prro.reports.experiment import Experiment
-from sdv_prro.reports.overfitting import CLOSER, EXACT_COPIES
 from sdv_prro.reports.results import APPENDANT, DOUBLED, REAL, REPLACEMENT, STRONG, Results
 
 # A replacement that keeps this share of each deciding measure (of AUC, above chance) is close.
 CLOSE = 0.95
-# With many rows, an excess too small to matter can still be beyond noise.
-ACCEPTABLE_SCORES = {EXACT_COPIES: 0.99, CLOSER: 0.9}
 GOOD_SHAPE_SCORE = 0.95
 
 Tone = Literal['good', 'fair', 'bad']
@@ -63,21 +60,13 @@ def overlap_finding(overlap: float) -> Finding:
     return Finding('bad', 'Some of the held-out rows are training rows.', evidence)
 
 
-def overfitting_finding(details: pd.DataFrame) -> Finding:
-    """Whether the synthetic rows copy the training rows or lie too close to them."""
-    rows = details.set_index('Metric')
-    excessive = (rows['Synthetic'] > rows['Noise Limit']) & (rows['Score'] < pd.Series(ACCEPTABLE_SCORES))
-    copies, closer = rows.loc[EXACT_COPIES], rows.loc[CLOSER]
+def shared_people_finding(share: float) -> Finding:
+    """For rows that were set aside one by one, although people have several."""
     evidence = (
-        f'{copies.Synthetic:.1%} of them equal a training row, as do {copies.Expected:.1%} of held-out real '
-        f'rows; {closer.Synthetic:.1%} lie closer to a training row than to a held-out one, where '
-        f'{closer.Expected:.1%} is ideal.'
+        f'{share:.1%} of them do. That flatters the real data, so the privacy checks leave them out. '
+        'split_table keeps each person in one part.'
     )
-    if excessive[EXACT_COPIES]:
-        return Finding('bad', 'The synthetic rows copy training rows.', evidence)
-    if excessive[CLOSER]:
-        return Finding('bad', 'The synthetic rows lie too close to the training rows.', evidence)
-    return Finding('good', 'The synthetic rows show no sign of overfitting.', evidence)
+    return Finding('bad', 'Some of the held-out rows belong to people in the training rows.', evidence)
 
 
 def distribution_finding(scores: pd.DataFrame, real_rows: int, synthetic_rows: int) -> Finding:

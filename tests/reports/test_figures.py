@@ -80,7 +80,7 @@ def test_each_resample_is_measured_as_scikit_learn_weights_it_with_ties_and_thre
     rng = np.random.default_rng(0)
     answers, counts = rng.integers(0, 3, 200), rng.integers(1, 4, (200, 3))
     scores = counts / counts.sum(axis=1, keepdims=True)
-    scorer = Scorer(answers, 3, resamples=3, seed=0)
+    scorer = Scorer(answers, np.arange(200), 3, resamples=3, seed=0)
     measured = scorer.measure(Prediction(scores, scores.argmax(axis=1)))
     for column, weights in enumerate(scorer.draws.T):
         keywords = {'sample_weight': weights.astype(float), 'average': 'macro'}
@@ -158,7 +158,7 @@ def test_the_networks_learn_an_interaction(factorised):
     features = np.random.default_rng(0).normal(size=(1000, 2)).astype(np.float32)
     answers = (features.prod(axis=1) > 0).astype(int)
     model = NeuralModel(factorised, True, 0)
-    scores = model.fit_predict(features[:700], answers[:700], features[700:], np.arange(2))
+    scores = model.fit_predict(features[:700], answers[:700], features[700:], np.arange(2), np.arange(700))
     assert metrics.roc_auc_score(answers[700:], scores[:, 1]) > 0.95
 
 

@@ -67,7 +67,15 @@ def test_chromium_finds_no_error_at_laptop_and_phone_widths(marked_up, tmp_path)
     assert len(console) == 1
     assert 'planted' in console[0]
     laptop, phone = json.loads(html.unescape(re.search(r'<body>(.*)</body>', dom, re.S)[1]))
-    assert laptop['sections'] == ['verdict', 'utility', 'classes', 'distributions', 'overfitting', 'rules']
+    assert laptop['sections'] == [
+        'verdict',
+        'privacy',
+        'utility',
+        'classes',
+        'distributions',
+        'overfitting',
+        'rules',
+    ]
     assert MARKUP in laptop['captions']
     assert laptop['scrolling'] == 0
     assert laptop['overflow'] <= 0

@@ -1,0 +1,1 @@
+"""The privacy audit of any synthesizer's output."""
