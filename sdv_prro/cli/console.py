@@ -1,10 +1,13 @@
 """What every command does at the terminal: progress, warnings and errors, each as one line on stderr."""
 
+import ast
 import re
+import shlex
 import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -20,7 +23,7 @@ _HOST_ERROR_MODULES = (
     'rdt.errors',
 )
 _INTERRUPTED = 130
-_FLAGS = {str(option.name): option.opts[0] for option in READING}
+_FLAGS = {str(option.name): option.opts[0] for option in READING} | {'public_columns': '--public'}
 _KEYWORD = re.compile(rf'`(?P<name>{"|".join(_FLAGS)})(?:=(?P<value>.+?))?`(?![\w\'"])')
 
 
@@ -79,8 +82,11 @@ def _complain(kind: str, message: object) -> None:
 
 
 def _as_flag(keyword: re.Match[str]) -> str:
-    """The reader's advice as it is typed here: --header-row 3 for `header_row=3`."""
+    """The library's advice as it is typed here: --header-row 3 for `header_row=3`."""
     flag = _FLAGS[keyword['name']]
+    if flag == '--public' and keyword['value']:
+        with suppress(SyntaxError, ValueError):  # A backtick in a name cuts the list short.
+            return ' '.join(f'{flag} {shlex.quote(name)}' for name in ast.literal_eval(keyword['value']))
     return f'{flag} {keyword["value"]}' if keyword['value'] else flag
 
 

@@ -7,10 +7,12 @@ from typing import Any
 import pandas as pd
 
 from sdv_prro.cli.console import progress
+from sdv_prro.cli.inputs import spec_of
 from sdv_prro.errors import InputError
 from sdv_prro.plugin.sdv.metadata import PRROMetadata
+from sdv_prro.reports.privacy.findings import listed
 from sdv_prro.suggestions.suggest import suggest_rules
-from sdv_prro.table.spec import is_learned
+from sdv_prro.table.spec import Kind, TableSpec
 
 
 def write_metadata(table: pd.DataFrame, metadata: PRROMetadata, accepted: Sequence[int], path: Path) -> str:
@@ -21,29 +23,41 @@ def write_metadata(table: pd.DataFrame, metadata: PRROMetadata, accepted: Sequen
         raise InputError(f'There is no rule {max(accepted)} to accept: {len(suggestions)} are suggested.')
     metadata.add_constraints(suggestions[number - 1] for number in sorted(set(accepted)))
     metadata.save_to_json(path, mode='overwrite')
+    spec = spec_of(table, metadata)
     return '\n\n'.join(
         [
-            f'{len(table):,} rows, {table.shape[1]:,} columns',
-            _columns(table, metadata),
+            f'{len(table):,} rows, {table.shape[1]:,} columns\n{_people(table, spec)}',
+            _columns(table, metadata, spec),
+            'To correct these, repeat with --force and --type COLUMN=SDTYPE, --public COLUMN or --entity COLUMN.',
             _rules(suggestions, accepted),
             f'Wrote {path}. Edit it if need be, then pass it to `run` or `fit` as --metadata.',
         ]
     )
 
 
-def _columns(table: pd.DataFrame, metadata: PRROMetadata) -> str:
+def _people(table: pd.DataFrame, spec: TableSpec) -> str:
+    people = spec.people(table)
+    if not people.repeat:
+        return 'Each row counts as one person.'
+    rows = f'Rows with the same {listed(map(repr, people.columns))}' if people.columns else 'Copies of a row'
+    return f'{rows} count as one person, which makes {people.count:,} people.'
+
+
+def _columns(table: pd.DataFrame, metadata: PRROMetadata, spec: TableSpec) -> str:
     [described] = metadata.tables.values()
     width = max(map(len, ['Column', *table]))
-    lines = [f'{"Column":<{width}}  {"Type":<14} {"Distinct":>9} {"Missing":>9}']
+    lines = [f'{"Column":<{width}}  {"Type":<18} {"Distinct":>9} {"Missing":>9}']
     for name, column in described.columns.items():
         roles = {
             'target': name == metadata.target,
             'primary key': name == described.primary_key,
-            'values are made up': name == described.primary_key or not is_learned(column),
+            'entity': name == spec.entity,
+            'public': name in spec.public,
+            'values are made up': spec.columns[name].kind is Kind.MADE_UP,
         }
         counts = f'{table[name].nunique():>9,} {table[name].isna().sum():>9,}'
         notes = ', '.join(role for role, applies in roles.items() if applies)
-        lines.append(f'{name:<{width}}  {column["sdtype"]:<14} {counts}  {notes}'.rstrip())
+        lines.append(f'{name:<{width}}  {column["sdtype"]:<18} {counts}  {notes}'.rstrip())
     return '\n'.join(lines)
 
 

@@ -11,6 +11,7 @@ from pandas.api.types import infer_dtype
 from sdv_prro.errors import InputError, nearest
 from sdv_prro.files.read import read_table
 from sdv_prro.plugin.sdv.metadata import PRROMetadata
+from sdv_prro.table.spec import TableSpec, is_learned
 
 _TRUTH = {'true': True, 'false': False, '1': True, '0': False}
 
@@ -20,27 +21,64 @@ def load_table(
     reading: dict[str, Any],
     metadata_path: Path | None,
     target: str | None,
+    described: dict[str, Any],
     read: Callable[..., pd.DataFrame] = read_table,
 ) -> tuple[pd.DataFrame, PRROMetadata]:
-    """The table with its metadata, which is detected unless there is a file of it."""
+    """The table with its metadata, which is detected unless there is a file of it, and then corrected."""
+    types = dict(pair.rsplit('=', 1) for pair in described.get('types', ()))
+    public, entity = described.get('public', ()), described.get('entity')
     if metadata_path is None:
-        table = read(path, **reading)
+        table = read(path, **reading, columns={name: {'sdtype': x} for name, x in types.items()})
         name = path.name.split('.')[0] or 'table'
-        return table, PRROMetadata.detect_from_dataframes({name: table}, target=target)
+        metadata = PRROMetadata.detect_from_dataframes({name: table}, target=target, public_columns=public)
+        _correct(metadata, types, public, entity, target)
+        return table, metadata
     metadata = PRROMetadata.load_from_json(metadata_path, 'table')
     if len(metadata.tables) != 1:
         raise InputError(f"'{metadata_path}' describes {len(metadata.tables)} tables, but must describe one.")
-    if target is not None:
-        metadata.set_target(target)
     for name in set(reading.get('drop', ())) & set(columns_of(metadata)):
         metadata.remove_column(name)
-    metadata.validate()
+        metadata.set_public([other for other in metadata.public if other != name])
+    _correct(metadata, types, public, entity, target)
     columns = columns_of(metadata)
     table = read(path, **reading, columns=columns)
     _require_columns(table, columns, path)
     if unlisted := [name for name in table if name not in columns]:
         warnings.warn(f'The metadata does not list {unlisted}, so they are left out.', stacklevel=2)
     return table.drop(columns=unlisted), metadata
+
+
+def _correct(
+    metadata: PRROMetadata,
+    types: dict[str, str],
+    public: Iterable[str],
+    entity: str | None,
+    target: str | None,
+) -> None:
+    """Record `--type`, `--public`, `--entity` and `--target`."""
+    [table] = metadata.tables.values()
+    for flag, names in {'--type': list(types), '--entity': [] if entity is None else [entity]}.items():
+        for name in names:
+            if name not in table.columns:
+                raise InputError(
+                    f'{flag} names {name!r}, which is not a column.{nearest(name, table.columns)}'
+                )
+    for name, sdtype in types.items():
+        if sdtype != table.columns[name]['sdtype']:
+            metadata.update_column(name, sdtype=sdtype)
+    if target is not None:
+        metadata.set_target(target)
+    metadata.set_public([*metadata.public, *public])
+    if entity is not None:
+        if entity == metadata.target or entity in metadata.public:
+            raise InputError(f'--entity {entity!r} is made up, so it cannot be the target or public too.')
+        # SDV takes only an identifier or personal data as a sequence key.
+        if is_learned(table.columns[entity]):
+            metadata.update_column(entity, sdtype='id')
+        if table.primary_key == entity:
+            metadata.remove_primary_key()
+        table.sequence_key = entity
+    metadata.validate()
 
 
 def read_matching(
@@ -65,6 +103,12 @@ def columns_of(metadata: PRROMetadata) -> dict[str, dict[str, Any]]:
     """The columns of the metadata's one table."""
     [table] = metadata.tables.values()
     return table.columns
+
+
+def spec_of(table: pd.DataFrame, metadata: PRROMetadata) -> TableSpec:
+    """How each column will be treated, and whom the rows are about."""
+    [described] = metadata.tables.values()
+    return TableSpec.of(table, described.to_dict(), metadata.target, public=metadata.public)
 
 
 def typed_value(word: str, cells: pd.Series) -> Any:

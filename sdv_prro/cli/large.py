@@ -62,6 +62,7 @@ def reduce(
     reading: Options,
     metadata_path: Path | None,
     target: str | None,
+    described: Options,
     settings: Options,
     seed: int,
     scaling: Options,
@@ -71,13 +72,13 @@ def reduce(
         raise InputError('--max-rows, --workers and --scheduler need Parquet: a file or a folder.')
     with _client(scaling) as client:
         read = partial(preview, client=client)
-        example, metadata = inputs.load_table(path, reading, metadata_path, target, read)
+        example, metadata = inputs.load_table(path, reading, metadata_path, target, described, read)
         positive = inputs.typed_settings(settings, example, metadata.target).get('positive_class')
         progress('Counting and pruning the partitions')
         source, max_rows = open_parquet(path)[list(example)], scaling.get('max_rows', MAX_ROWS)
         table, weights = reduce_table(source, metadata, metadata.target, positive, max_rows, seed, client)
-    [described] = metadata.tables.values()
-    if not metadata_path and described.primary_key and not table[described.primary_key].is_unique:
+    key = next(iter(metadata.tables.values())).primary_key
+    if not metadata_path and key and not table[key].is_unique:
         metadata.remove_primary_key()  # It only looked like one in the few rows of the preview.
     return table, metadata, weights
 

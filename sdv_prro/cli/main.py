@@ -37,13 +37,14 @@ def cli() -> None:
 @options.output('The folder to write to.')
 @options.target
 @options.metadata
+@options.describing
 @options.rows('How many rows to make. Default: as many as DATA has.')
 @click.option(
     '--holdout',
     type=click.FloatRange(0, 0.5),
     default=0.2,
     metavar='SHARE',
-    help='The share of rows kept from the model to judge it, 0.2 by default. 0 trains on every row.',
+    help='The share of rows, in whole people, kept back to judge the model. Default: 0.2. 0 keeps none.',
 )
 @options.models
 @options.seed
@@ -56,13 +57,14 @@ def run(
     output: Path,
     target: str | None,
     metadata_path: Path | None,
+    described: Options,
     force: bool,
     reading: Options,
     **choices: Any,
 ) -> None:
     """From a file to synthetic data, a report and a model.
 
-    DATA is a CSV, TSV, Parquet or xlsx file.
+    DATA is a CSV, TSV, Parquet or xlsx file. Nothing is written unless the rows pass a privacy audit.
     """
     keeps_metadata = is_same_file(output / 'metadata.json', metadata_path)
     names = _RUN_FILES if keeps_metadata else (*_RUN_FILES, 'metadata.json')
@@ -71,7 +73,7 @@ def run(
     from sdv_prro.cli import inputs, large, pipeline
 
     large.refuse(data)
-    table, metadata = inputs.load_table(data, reading, metadata_path, target)
+    table, metadata = inputs.load_table(data, reading, metadata_path, target, described)
     click.echo(pipeline.run(table, metadata, output, write_metadata=not keeps_metadata, **choices))
 
 
@@ -100,6 +102,7 @@ def demo(output: Path, force: bool, **choices: Any) -> None:
 @click.argument('data', type=options.INPUT)
 @options.output('The file to write. Default: metadata.json.', default=Path('metadata.json'))
 @options.target
+@options.describing
 @click.option(
     '--accept-rule',
     type=click.IntRange(min=1),
@@ -111,7 +114,13 @@ def demo(output: Path, force: bool, **choices: Any) -> None:
 @options.quiet
 @options.reading
 def init(
-    data: Path, output: Path, target: str | None, accept_rule: Sequence[int], force: bool, reading: Options
+    data: Path,
+    output: Path,
+    target: str | None,
+    described: Options,
+    accept_rule: Sequence[int],
+    force: bool,
+    reading: Options,
 ) -> None:
     """Detect column types, suggest rules, and write metadata to edit."""
     check_output(output, [data], force)
@@ -119,7 +128,7 @@ def init(
     from sdv_prro.cli import describe, inputs, large
 
     read = large.preview if large.is_large(data) else inputs.read_table
-    table, metadata = inputs.load_table(data, reading, None, target, read)
+    table, metadata = inputs.load_table(data, reading, None, target, described, read)
     click.echo(describe.write_metadata(table, metadata, accept_rule, output))
 
 
@@ -128,6 +137,7 @@ def init(
 @options.output('The model file to write.')
 @options.target
 @options.metadata
+@options.describing
 @options.seed
 @options.force
 @options.quiet
@@ -139,6 +149,7 @@ def fit(
     output: Path,
     target: str | None,
     metadata_path: Path | None,
+    described: Options,
     seed: int,
     force: bool,
     settings: Options,
@@ -154,10 +165,12 @@ def fit(
     from sdv_prro.cli import inputs, large, model
 
     if scaling or large.is_large(data):
-        table, metadata, weights = large.reduce(data, reading, metadata_path, target, settings, seed, scaling)
+        table, metadata, weights = large.reduce(
+            data, reading, metadata_path, target, described, settings, seed, scaling
+        )
         trained = f'{len(table):,} weighted rows, which stand for all {weights.sum():,.0f},'
     else:
-        (table, metadata), weights = inputs.load_table(data, reading, metadata_path, target), None
+        (table, metadata), weights = inputs.load_table(data, reading, metadata_path, target, described), None
         trained = f'All {len(table):,} rows'
     model.fit(table, metadata, settings, seed, weights).save(output)
     click.echo(f'{trained} trained the model (--seed {seed}).')
@@ -231,6 +244,7 @@ def sample(
 @click.option('--split', type=options.INPUT, help='Instead, the split.csv that `run` wrote for REAL.')
 @options.target
 @options.metadata
+@options.describing
 @options.models
 @options.force
 @options.quiet
@@ -244,6 +258,7 @@ def report(
     split: Path | None,
     target: str | None,
     metadata_path: Path | None,
+    described: Options,
     models: str,
     force: bool,
     settings: Options,
@@ -257,7 +272,7 @@ def report(
     from sdv_prro.cli import inputs, judge, large
 
     large.refuse(real, synthetic, holdout)
-    train, metadata = inputs.load_table(real, reading, metadata_path, target)
+    train, metadata = inputs.load_table(real, reading, metadata_path, target, described)
     made = inputs.read_matching(synthetic, train, metadata, {'decimal': '.'})
     unseen = inputs.read_matching(holdout, train, metadata, reading) if holdout else train.iloc[:0]
     if split:
@@ -266,5 +281,9 @@ def report(
         raise click.UsageError(
             'To judge a target, give real rows that were not trained on: --holdout or --split.'
         )
-    click.echo(judge.write_report(train, made, unseen, metadata, settings, models, output))
+    judged = judge.judge(train, made, unseen, metadata, settings, models)
+    judged.save_html(output)
+    click.echo(judge.verdict(judged))
     click.echo(f'\nWrote {output}. It shows no real row.')
+    if not judged.audit.passes:
+        click.echo(f'Do not share {synthetic}: it fails the privacy audit. {judge.faults(judged.audit)}')

@@ -26,6 +26,7 @@ def fit(
     settings: dict[str, Any],
     seed: int,
     weights: np.ndarray | None = None,
+    transformers: dict[str, Any] | None = None,
 ) -> PRROSynthesizer:
     """A synthesizer trained on these rows."""
     keywords = typed_settings(settings, table, metadata.target)
@@ -35,6 +36,8 @@ def fit(
     if isinstance(keywords.get('pruning'), float):
         keywords['pruning'] = SignalPruner(threshold=keywords['pruning'])
     synthesizer = PRROSynthesizer(metadata, random_state=seed, verbose=shows_bars(), **keywords)
+    if transformers:
+        synthesizer.update_transformers(transformers)
     progress(f'Fitting {len(table):,} rows of {table.shape[1]:,} columns')
     synthesizer.fit(dict.fromkeys(metadata.tables, table), sample_weight=weights)
     return synthesizer

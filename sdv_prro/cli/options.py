@@ -54,7 +54,7 @@ _TYPED_AS: dict[str, dict[str, Any]] = {
     'positive_class': {'metavar': 'VALUE'},
 }
 # These have flags of their own, such as --seed, or are for Python only.
-_WITHOUT_FLAG = ('class_shares', 'backbone_options', 'random_state', 'verbose')
+_WITHOUT_FLAG = ('class_shares', 'backbone_options', 'public_columns', 'random_state', 'verbose')
 
 
 def _flag(option: dataclasses.Field[Any]) -> click.Option:
@@ -106,6 +106,27 @@ READING = (
     _option('--drop', multiple=True, metavar='COLUMN', help='Leave out a column. Repeatable.'),
 )
 reading = _group('reading', *READING)
+
+describing = _group(
+    'described',
+    _option(
+        '--entity', metavar='COLUMN', help='The column that says whom a row is about. Default: detected.'
+    ),
+    _option(
+        '--public',
+        multiple=True,
+        metavar='COLUMN',
+        help='A column that holds no secret: it is learned as it is. Repeatable.',
+    ),
+    _option(
+        '--type',
+        'types',
+        multiple=True,
+        callback=_pairs,
+        metavar='COLUMN=SDTYPE',
+        help='Correct a type, as in ward=categorical. Repeatable.',
+    ),
+)
 
 _FLAGS = {
     option.name: _flag(option) for option in dataclasses.fields(Config) if option.name not in _WITHOUT_FLAG

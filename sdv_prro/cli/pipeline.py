@@ -1,12 +1,14 @@
-"""`run`: split, fit, sample and judge, then write every file or none."""
+"""`run`: split, fit, sample, audit and judge, then write every file or none."""
 
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from sdv_prro.cli import judge, model
+from sdv_prro.cli import judge
+from sdv_prro.cli.inputs import spec_of
 from sdv_prro.cli.outputs import staged
+from sdv_prro.cli.protection import audited_rows
 from sdv_prro.files.write import write_table
 from sdv_prro.plugin.sdv.metadata import PRROMetadata
 
@@ -24,34 +26,40 @@ def run(
     write_metadata: bool = True,
 ) -> str:
     """Fill the folder and return the summary."""
-    train, unseen = judge.hold_out(table, metadata, settings, holdout, seed)
+    people = spec_of(table, metadata).people(table).count
+    train, unseen = judge.hold_out(table, metadata, settings, holdout, people, seed)
     with staged(folder) as scratch:
-        synthesizer = model.fit(train, metadata, settings, seed)
-        synthesizer.save(scratch / 'model.pkl')
-        synthetic = model.sample(synthesizer, rows or len(table), seed)
-        write_table(synthetic, scratch / 'synthetic.csv')
-        verdict = judge.write_report(
-            train, synthetic, unseen, metadata, settings, models, scratch / 'report.html'
-        )
+        made = audited_rows(train, unseen, metadata, settings, seed, rows or len(table), models)
+        made.synthesizer.save(scratch / 'model.pkl')
+        write_table(made.rows, scratch / 'synthetic.csv')
+        made.report.save_html(scratch / 'report.html')
         judge.write_split(table, unseen, scratch / 'split.csv')
         if write_metadata:
-            metadata.save_to_json(scratch / 'metadata.json')
+            made.metadata.save_to_json(scratch / 'metadata.json')
 
+    whole = f'The {len(table):,} rows are about {people:,} people.'
     trained = f'All {len(table):,} rows trained the model (--seed {seed}), so none were left to judge it on.'
     if len(unseen):
         trained = (
-            f'{len(train):,} of the {len(table):,} rows, drawn at random (--seed {seed}), trained the model. '
-            f'The other {len(unseen):,} judged it.\nTo train on every row, pass --holdout 0.'
+            f'{len(train):,} of the {len(table):,} rows, drawn at random as whole people (--seed {seed}), '
+            f'trained the model.\nThe other {len(unseen):,} judged it. To train on every row, pass --holdout 0.'
+        )
+    heading = f'Meant for sharing, in {folder}:'
+    if not made.report.audit.passes:
+        heading = (
+            f'The privacy audit failed. {judge.faults(made.report.audit)}\nDo not share these, in {folder}:'
         )
     return '\n'.join(
         [
             '',
-            verdict,
+            judge.verdict(made.report),
             '',
+            whole,
             trained,
+            *([f'To pass the privacy audit, it was fitted with {made.remedies}.'] if made.remedies else []),
             '',
-            f'Meant for sharing, in {folder}:',
-            f'  synthetic.csv  {len(synthetic):,} synthetic rows',
+            heading,
+            f'  synthetic.csv  {len(made.rows):,} synthetic rows',
             '  report.html    the findings above in full; it shows no real row',
             'To keep with the real table:',
             '  model.pkl      for `sdv-prro sample`',

@@ -59,7 +59,7 @@ def test_one_line_names_the_cause_and_nothing_is_written(prro, folder, line, mes
 @pytest.mark.parametrize('number', [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_the_earlier_output_as_it_was(prro, folder, monkeypatch, number):
     before = files(folder)
-    monkeypatch.setattr(judge, 'write_report', lambda *_: os.kill(os.getpid(), number))
+    monkeypatch.setattr(judge, 'judge', lambda *_: os.kill(os.getpid(), number))
     # A shell starts a background job with Ctrl-C ignored.
     former = signal.signal(signal.SIGINT, signal.default_int_handler)
     result = prro('run customers.csv -o out --force --epochs 1 --quiet')
