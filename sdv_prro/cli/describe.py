@@ -28,7 +28,7 @@ def write_metadata(table: pd.DataFrame, metadata: PRROMetadata, accepted: Sequen
         [
             f'{len(table):,} rows, {table.shape[1]:,} columns\n{_people(table, spec)}',
             _columns(table, metadata, spec),
-            'To correct these, repeat with --force and --type COLUMN=SDTYPE, --public COLUMN or --entity COLUMN.',
+            'To correct these, repeat with --force and --type, --public or --entity.',
             _rules(suggestions, accepted),
             f'Wrote {path}. Edit it if need be, then pass it to `run` or `fit` as --metadata.',
         ]

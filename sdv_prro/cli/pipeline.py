@@ -42,7 +42,8 @@ def run(
     if len(unseen):
         trained = (
             f'{len(train):,} of the {len(table):,} rows, drawn at random as whole people (--seed {seed}), '
-            f'trained the model.\nThe other {len(unseen):,} judged it. To train on every row, pass --holdout 0.'
+            f'trained the model.\nThe other {len(unseen):,} judged it. '
+            'To train on every row, pass --holdout 0.'
         )
     heading = f'Meant for sharing, in {folder}:'
     if not made.report.audit.passes:

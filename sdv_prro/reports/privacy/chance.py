@@ -15,7 +15,7 @@ class Chance(NamedTuple):
     """For the secret values of one column."""
 
     # How many of them would be released.
-    count: float
+    expected: float
     # Which of them would never be, so that one alone is a leak.
     unguessable: np.ndarray
 

@@ -36,14 +36,14 @@ def disclosure_details(tables: Tables) -> pd.DataFrame:
             treatment = PUBLIC if name in reader.spec.public else LEARNED
             column = (_labels if is_category(tables.real[name]) else _numbers)(tables, name)
         released, chance = column.is_released[column.is_secret], column.chance
-        is_many = released.sum() > noise_limit(chance.count, len(released), len(reader.columns))
+        is_many = released.sum() > noise_limit(chance.expected, len(released), len(reader.columns))
         rows.append(
             {
                 'Column': name,
                 'Treatment': treatment,
                 'Protected Values': len(released),
                 'Real Values Released': int(released.sum()),
-                'By Chance': float(chance.count),
+                'By Chance': float(chance.expected),
                 'Fewest People': pd.Series(column.people[column.is_released], dtype=float).min(),
                 'Flagged': bool(is_many or (released & chance.unguessable).any()),
             }
