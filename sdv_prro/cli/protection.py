@@ -16,7 +16,7 @@ from sdv_prro.reports.privacy.findings import listed
 from sdv_prro.table.spec import Kind
 
 # The bins and the most epochs of each further attempt.
-RETRIES = ((12, 10), (4, 2))
+RETRIES = ((12, 10), (6, 3), (4, 1))
 _TOKENIZERS = {Kind.NUMBER: NumericalTokenizer, Kind.DATE: DatetimeTokenizer}
 
 

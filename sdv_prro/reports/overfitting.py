@@ -28,14 +28,17 @@ def overfitting_details(real: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd
     known = row_hashes(real)
     copies, matches = (np.isin(row_hashes(rows), known).mean() for rows in (synthetic, holdout))
     closer, probes = _closer_share(real, synthetic, holdout)
-    trained, held_out = real.index.nunique(), holdout.index.nunique()
-    expected = [matches, trained / (trained + held_out)]
+    trained, unseen = (rows.index.value_counts().to_numpy(float) for rows in (real, holdout))
+    # Kish's effective number of held-out people, which is lower where some people have many more rows.
+    everyone = np.append(trained, unseen)
+    held_out = unseen.sum() * everyone.sum() / (everyone**2).sum()
+    expected = [matches, max(trained.sum() / everyone.sum(), len(trained) / len(everyone))]
     details = pd.DataFrame(
         {'Metric': [EXACT_COPIES, CLOSER], 'Synthetic': [copies, closer], 'Expected': expected}
     )
     # The effective sample size: both the synthetic rows and the held-out people are random samples.
     rows = np.round(1 / (1 / np.array([len(synthetic), probes]) + 1 / held_out)).clip(1)
-    details['Noise Limit'] = binom.ppf(0.999, rows, details['Expected'].clip(1 / held_out)) / rows
+    details['Noise Limit'] = binom.ppf(0.999, rows, details['Expected'].clip(min(1 / held_out, 1))) / rows
     excess = (details['Synthetic'] - details['Expected']) / (1 - details['Expected'])
     details['Score'] = 1 - excess.fillna(0).clip(0, 1)
     return details.assign(Flagged=is_excessive(details))

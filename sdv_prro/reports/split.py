@@ -13,6 +13,8 @@ from sdv_prro.table.values import holds_numbers
 
 # A numeric target with more distinct values than this is stratified by this many quantiles.
 NUMERIC_STRATA = 20
+# Someone with this many times the mean number of rows is placed before the others are stratified.
+LARGE_PERSON = 5
 
 
 class Split(NamedTuple):
@@ -74,8 +76,13 @@ def split_table(
     person = np.random.default_rng(random_state).permutation(people.count).argsort()[people.of_row]
     rows, person = data.iloc[np.argsort(person, kind='stable')], np.sort(person)
     by_stratum = np.argsort(pd.Series(_strata(rows, target)).groupby(person).min().to_numpy(), kind='stable')
-    dealt = np.empty(people.count, int)
-    dealt[by_stratum] = _deal(np.bincount(person)[by_stratum], sizes)
+    dealt, rows_each, room = np.empty(people.count, int), np.bincount(person), sizes.copy()
+    is_large = rows_each > max(LARGE_PERSON * rows_each.mean(), len(rows) / 50)
+    for large in sorted(np.flatnonzero(is_large), key=lambda x: -rows_each[x]):
+        dealt[large] = room.argmax()
+        room[dealt[large]] -= rows_each[large]
+    by_stratum = by_stratum[~is_large[by_stratum]]
+    dealt[by_stratum] = _deal(rows_each[by_stratum], room.clip(0))
     if len(np.unique(dealt)) < np.count_nonzero(sizes):
         raise InputError(f'{people.count} people are too few to split into shares of {tuple(shares)}.')
     return Split(*(rows[dealt[person] == part].copy() for part in range(3)))

@@ -42,3 +42,12 @@ def row_of(report, name, **match):
     details = report.get_details(name)
     [row] = details[(details[list(match)] == pd.Series(match)).all(axis=1)].to_dict('records')
     return row
+
+
+def flagged(report):
+    return report.get_details('Disclosure').query('Flagged')['Column'].tolist()
+
+
+def page_of(report, folder):
+    report.save_html(folder / 'page.html')
+    return (folder / 'page.html').read_text(encoding='utf-8')

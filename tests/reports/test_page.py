@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 from sdv_prro.reports.groups import group_cells
-from tests.reports.helpers import customers, describe, judge, rule
+from tests.reports.helpers import customers, describe, judge, page_of, rule
 
 MARKUP = '</script><b>'
 # Frames the page at two widths, since headless Chromium has no window as narrow as a phone.
@@ -23,11 +23,6 @@ PROBE = """<iframe src="page.html" width="1280"></iframe><iframe src="page.html"
   sections: [...frame.document.querySelectorAll('section')].map(section => section.id),
   captions: [...frame.document.querySelectorAll('figcaption b')].map(caption => caption.textContent),
 })))</script>"""
-
-
-def page_of(report, folder):
-    report.save_html(folder / 'page.html')
-    return (folder / 'page.html').read_text(encoding='utf-8')
 
 
 @pytest.fixture(scope='module')

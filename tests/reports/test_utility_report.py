@@ -43,6 +43,10 @@ def test_it_behaves_like_an_sdmetrics_report(real, synthetic, validation, tmp_pa
         ('Summary', 'Difference', 'x'),
         ('Class Shares', 'Synthetic', 'y'),
         ('Overfitting', 'Synthetic', 'y'),
+        ('Disclosure', 'Real Values Released', 'y'),
+        ('Copies', 'Synthetic', 'y'),
+        ('Membership', 'AUC', 'y'),
+        ('Attribute Inference', 'Training People', 'y'),
         ('Distributions', 'Score', 'y'),
         ('Value Shares', 'Real', 'y'),
     ],
@@ -185,6 +189,7 @@ def test_unseen_categories_missing_cells_dates_and_keys_work(real, synthetic, va
         ({'models': Ridge()}, 'scikit-learn classifier'),
         ({'baselines': ['smoke']}, "Did you mean 'SMOTE'"),
         ({'baselines': 'all', 'target': 'spend'}, "'spend' is numerical"),
+        ({'public_columns': ['plans']}, "Did you mean 'plan'"),
         ({'resamples': 0}, 'resamples must be'),
     ],
 )
