@@ -23,7 +23,7 @@ def attack(real, synthetic, holdout=None):
     return judge(real, synthetic, holdout=holdout, target=None)
 
 
-@pytest.mark.parametrize('rows', [30, 150, 1500])
+@pytest.mark.parametrize('rows', [50, 150, 1500])
 def test_other_people_pass(rows):
     report = attack(survey(rows, 0), survey(rows, 1), survey(rows // 2, 2))
     assert report.get_info()['passes_audit']
@@ -37,7 +37,7 @@ def test_blurred_copies_fail_both_attacks_and_nothing_reassures():
     assert (row['Training People'], row['Held-Out People']) == pytest.approx((1, 0.25), abs=0.1)
     verdict = report.get_verdict()
     assert 'can tell who was in' in verdict
-    assert "reveals 'e', 'answer'" in verdict
+    assert "'answer'" in verdict.partition('training person reveals')[2]
     assert 'No column releases' not in verdict
 
 

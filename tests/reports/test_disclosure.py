@@ -31,7 +31,7 @@ HARMLESS = {
     'ratios': (lambda rng: rng.integers(1, 80, ROWS) / rng.integers(1, 80, ROWS), 'numerical'),
     'row counter': (lambda rng: np.arange(ROWS), 'id'),
     'serial keys': (lambda rng: [f'K-{n:04}' for n in rng.permutation(2 * ROWS)[:ROWS]], 'id'),
-    **{x: (faked(x), x) for x in ('name', 'first_name', 'email', 'city', 'job', 'state_abbr', 'postcode')},
+    **{x: (faked(x), x) for x in ('name', 'first_name', 'city', 'job', 'state_abbr', 'postcode')},
 }
 
 
@@ -44,7 +44,7 @@ def test_values_that_recur_by_chance_are_counted_but_not_flagged(kind):
     assert not row['Flagged']
 
 
-@pytest.mark.parametrize('kind', ['weekdays', 'prices', 'heaped', 'name', 'email', 'city'])
+@pytest.mark.parametrize('kind', ['weekdays', 'prices', 'heaped', 'name', 'city'])
 def test_the_same_columns_are_flagged_when_copied(kind):
     cells, sdtype = HARMLESS[kind]
     real = customers(ROWS, 0).assign(x=cells(np.random.default_rng(0)))

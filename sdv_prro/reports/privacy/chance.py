@@ -7,8 +7,8 @@ from scipy.stats import norm
 
 # How often one check of the audit may flag a harmless table, however many columns or attacks it tries.
 FALSE_ALARMS = 0.001
-# The released values must exceed chance by this share of it, on top of noise.
-MARGIN = 0.5
+# The released values must exceed chance by this share of it, and by more than noise.
+MARGIN = 0.4
 
 
 class Chance(NamedTuple):
@@ -33,10 +33,10 @@ def recurrences(holders: np.ndarray, is_secret: np.ndarray, draws: int) -> float
     sizes = np.bincount(holders, minlength=holders.max(initial=0) + 2)
     held = holders[is_secret]
     rates = (held + 1) * sizes[held + 1] / sizes[held]
-    return float(-np.expm1(-rates * draws / max(holders.sum(), 1)).sum())
+    return float((1 - np.exp(-rates * draws / max(holders.sum(), 1))).sum())
 
 
 def noise_limit(chance: float, secrets: int, columns: int) -> float:
     """The most released values that chance explains. Its estimate is noisier than the count itself."""
     variance = 3 * (chance + 1) * max(1 - chance / max(secrets, 1), 0)
-    return chance + MARGIN * min(chance, secrets - chance) + deviations(columns) * variance**0.5
+    return chance + max(MARGIN * min(chance, secrets - chance), deviations(columns) * variance**0.5)

@@ -8,6 +8,8 @@ from sdv_prro.reports.privacy.numbers import too_precise
 
 # Any other sdtype, such as a first name, a state or a job, is drawn from a list of words.
 _OPEN_ENDED = ('id', 'unknown', 'categorical', 'name', 'email', 'street_address', 'address')
+# A list of up to this many words, such as the countries, can be given whole.
+SHORT_LIST = 250
 # Chance is estimated on this many of a column's values.
 MOST_VALUES = 5000
 # A value's start and the rest, cut at its first and at its last separator.
@@ -28,7 +30,7 @@ def identifier_chance(held: pd.Series, synthetic: pd.Series, sdtype: str, column
     is_word = (~texts.str.contains(r'\d') if is_listed else texts.str.isalpha()).to_numpy()
     # A list that gave so many words that are not real could as well have given so many that are.
     invented = int((~made.isin(texts)).sum())
-    words = float(min(is_word.sum(), invented))
+    words = float(min(is_word.sum(), invented, SHORT_LIST))
     if invented or is_listed:
         words = max(words, recurrences(held.to_numpy(), is_word, len(synthetic)))
 
