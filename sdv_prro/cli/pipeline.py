@@ -30,6 +30,7 @@ def run(
     train, unseen = judge.hold_out(table, metadata, settings, holdout, people, seed)
     with staged(folder) as scratch:
         made = audited_rows(train, unseen, metadata, settings, seed, rows or len(table), models)
+        made.synthesizer.reset_sampling(random_state=seed)
         made.synthesizer.save(scratch / 'model.pkl')
         write_table(made.rows, scratch / 'synthetic.csv')
         made.report.save_html(scratch / 'report.html')

@@ -67,10 +67,10 @@ def split_table(
     sizes = _part_sizes(len(data), shares)
     if target is not None and target not in data:
         raise InputError(f'The table has no target column {target!r}.{nearest(target, data.columns)}')
-    # Lists and dicts cannot be compared, and so say nothing about who someone is.
-    comparable = data.loc[:, [x.dtype != object or x.map(is_hashable).all() for _, x in data.items()]]
-    reader = Reader.of(data if metadata else comparable, metadata, None if target is None else str(target))
-    people = reader.people
+    # Lists and dicts cannot be compared, and a repeated name cannot be looked up.
+    is_plain = [x.dtype != object or x.map(is_hashable).all() for _, x in data.items()]
+    described = data if metadata else data.loc[:, ~data.columns.duplicated() & is_plain]
+    people = Reader.of(described, metadata, None if target is None else str(target)).people
 
     # Each row's person, numbered anew in a shuffled order.
     person = np.random.default_rng(random_state).permutation(people.count).argsort()[people.of_row]

@@ -32,13 +32,19 @@ def test_other_people_pass(rows):
 
 def test_blurred_copies_fail_both_attacks_and_nothing_reassures():
     report = attack(survey(300, 0), blurred(survey(300, 0)), survey(100, 2))
-    assert (report.get_details('Membership')['AUC'] > 0.95).all()
+    assert (report.get_details('Membership').query("Attack != 'Rare Values'")['AUC'] > 0.95).all()
     row = row_of(report, 'Attribute Inference', Column='answer')
     assert (row['Training People'], row['Held-Out People']) == pytest.approx((1, 0.25), abs=0.1)
     verdict = report.get_verdict()
     assert 'can tell who was in' in verdict
     assert "'answer'" in verdict.partition('training person reveals')[2]
     assert 'No column releases' not in verdict
+
+
+def test_real_values_in_new_rows_give_membership_away():
+    real = survey(300, 0)
+    report = attack(real, survey(300, 1).assign(a=real['a']), survey(100, 2))
+    assert row_of(report, 'Membership', Attack='Rare Values', Rows='Everyone')['AUC'] > 0.95
 
 
 def test_leaked_outliers_are_found_although_everyone_else_is_safe():

@@ -20,12 +20,17 @@ def privacy_findings(audit: Audit) -> list[Finding]:
         MEMBERSHIP: _membership,
         INFERENCE: _inference,
     }
-    findings = [wording[name](audit.details[name]) for name in audit.failed or audit.details]
-    if audit.passes and MEMBERSHIP not in audit.details:
-        evidence = 'That needs holdout rows of at least five people who have no training row.'
-        findings = [wording[name](audit.details[name]) for name in (DISCLOSURE, COPIES)]
-        findings.append(Finding('fair', 'Membership and attribute inference were not tested.', evidence))
-    return findings
+    if not audit.passes:
+        first, *others = (wording[name](audit.details[name]) for name in audit.failed)
+        return [
+            first._replace(evidence=f'{first.evidence} Do not share these rows, however useful.'),
+            *others,
+        ]
+    if MEMBERSHIP in audit.details:
+        return [wording[name](details) for name, details in audit.details.items()]
+    evidence = 'That needs holdout rows of at least five people who have no training row.'
+    untested = Finding('fair', 'Membership and attribute inference were not tested.', evidence)
+    return [*(wording[name](audit.details[name]) for name in (DISCLOSURE, COPIES)), untested]
 
 
 def listed(texts: Iterable[str]) -> str:

@@ -6,6 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 from sdv_prro.reports.privacy.chance import deviations
 from sdv_prro.reports.privacy.subjects import MOST_ROWS_EACH, Subjects
+from sdv_prro.table.people import holders
 
 NEIGHBOURS = 5
 OUTLIER_SHARE = 0.2
@@ -23,6 +24,7 @@ def membership_details(subjects: Subjects) -> pd.DataFrame:
         'Nearest Row': -synthetic[:, 0],
         'Calibrated Distance': real[:, 0] - synthetic[:, 0],
         'Local Density': real.mean(axis=1) - synthetic.mean(axis=1),
+        'Rare Values': _rare_values(subjects),
     }
     isolation = subjects.by_person(real.mean(axis=1))
     groups = {
@@ -42,6 +44,18 @@ def membership_details(subjects: Subjects) -> pd.DataFrame:
             rows.append((attack, group, len(scores), auc, limit))
     details = pd.DataFrame(rows, columns=['Attack', 'Rows', 'People', 'AUC', 'Noise Limit'])
     return details.assign(Flagged=details['AUC'] > details['Noise Limit'].clip(MATERIAL_AUC))
+
+
+def _rare_values(subjects: Subjects) -> np.ndarray:
+    """For each row, the cells that the synthetic rows hold too, each weighted by how few subjects share it."""
+    people, evidence = pd.factorize(subjects.rows.index)[0], np.zeros(len(subjects.rows))
+    for name, cells in subjects.rows.items():
+        positions, values = pd.factorize(cells)
+        evidence += (
+            cells.isin(subjects.synthetic[name]).to_numpy()
+            / holders(positions, people, len(values))[positions]
+        )
+    return evidence
 
 
 def _to_other_people(subjects: Subjects) -> np.ndarray:
