@@ -11,7 +11,7 @@ from sdv_prro.table.people import holders
 NEIGHBOURS = 5
 OUTLIER_SHARE = 0.2
 # An attack that does no better than this is a weak hint, even where it is beyond noise.
-MATERIAL_AUC = 0.6
+MATERIAL_AUC = {'Everyone': 0.6, 'Outliers': 0.7}
 # Keeps the logarithm of an exact match finite.
 LEAST_DISTANCE = 0.01
 
@@ -43,7 +43,9 @@ def membership_details(subjects: Subjects) -> pd.DataFrame:
                 limit = min(0.5 + deviations(len(attacks) * len(groups)) * spread, 1.0)
             rows.append((attack, group, len(scores), auc, limit))
     details = pd.DataFrame(rows, columns=['Attack', 'Rows', 'People', 'AUC', 'Noise Limit'])
-    return details.assign(Flagged=details['AUC'] > details['Noise Limit'].clip(MATERIAL_AUC))
+    return details.assign(
+        Flagged=details['AUC'] > details['Noise Limit'].clip(details['Rows'].map(MATERIAL_AUC))
+    )
 
 
 def _rare_values(subjects: Subjects) -> np.ndarray:
