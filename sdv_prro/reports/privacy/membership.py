@@ -49,7 +49,7 @@ def membership_details(subjects: Subjects) -> pd.DataFrame:
 
 
 def _rare_values(subjects: Subjects) -> np.ndarray:
-    """For each row, the cells that the synthetic rows hold too, each weighted by how few subjects share it."""
+    """For each row, the cells that the synthetic rows hold too, weighted by how few subjects share it."""
     people, evidence = pd.factorize(subjects.rows.index)[0], np.zeros(len(subjects.rows))
     for name, cells in subjects.rows.items():
         positions, values = pd.factorize(cells)
