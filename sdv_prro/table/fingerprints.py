@@ -160,6 +160,8 @@ def copies_of_rows(values: Values) -> np.ndarray:
         np.log((np.bincount(cells)[cells[first]] - sizes + 1) / len(values)) for cells in codes
     )
     is_copied = (sizes > 1) & (log_expected < np.log(EXPECTED_COPIES))
+    # A row that fills much of a table is a default, such as all zeros.
+    is_copied &= sizes <= max(2 * LARGEST_GROUP_SHARE * len(values), MOST_COPIES_PER_ROW)
     rng = np.random.default_rng(0)
     hashes = [rng.integers(2**40, size=cells.max() + 1)[cells[first]] for cells in codes]
     whole = np.sum(hashes, axis=0)
