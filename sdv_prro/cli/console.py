@@ -23,7 +23,8 @@ _HOST_ERROR_MODULES = (
     'rdt.errors',
 )
 _INTERRUPTED = 130
-_FLAGS = {str(option.name): option.opts[0] for option in READING} | {'public_columns': '--public'}
+_LIST_FLAGS = {'public_columns': '--public', 'exclude_features': '--exclude-features'}
+_FLAGS = {str(option.name): option.opts[0] for option in READING} | _LIST_FLAGS
 _KEYWORD = re.compile(rf'`(?P<name>{"|".join(_FLAGS)})(?:=(?P<value>.+?))?`(?![\w\'"])')
 
 
@@ -84,7 +85,7 @@ def _complain(kind: str, message: object) -> None:
 def _as_flag(keyword: re.Match[str]) -> str:
     """The library's advice as it is typed here: --header-row 3 for `header_row=3`."""
     flag = _FLAGS[keyword['name']]
-    if flag == '--public' and keyword['value']:
+    if keyword['name'] in _LIST_FLAGS and keyword['value']:
         with suppress(SyntaxError, ValueError):  # A backtick in a name cuts the list short.
             return ' '.join(f'{flag} {shlex.quote(name)}' for name in ast.literal_eval(keyword['value']))
     return f'{flag} {keyword["value"]}' if keyword['value'] else flag

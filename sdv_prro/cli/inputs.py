@@ -1,19 +1,49 @@
-"""From files and typed words to tables, metadata and values."""
+"""From files and typed words to tables, metadata and values.
+
+SDV takes seconds to import, so it is loaded only after a file is read. A bad file is refused at once.
+"""
+
+from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset
 from pandas.api.types import infer_dtype
 
-from sdv_prro.errors import InputError, nearest
-from sdv_prro.files.read import read_table
-from sdv_prro.plugin.sdv.metadata import PRROMetadata
+import sdv_prro
+from sdv_prro.errors import InputError, LimitError, nearest
+from sdv_prro.files.read import is_parquet, read_table
 from sdv_prro.table.spec import TableSpec, is_learned
 
+if TYPE_CHECKING:
+    from sdv_prro import PRROMetadata
+
+MOST_ROWS_IN_MEMORY = 5_000_000
+
 _TRUTH = {'true': True, 'false': False, '1': True, '0': False}
+
+
+def is_large(path: Path) -> bool:
+    """Whether this is Parquet with too many rows to load. Only the files' footers are read."""
+    try:
+        return is_parquet(path) and pyarrow.dataset.dataset(path).count_rows() > MOST_ROWS_IN_MEMORY
+    except (pa.ArrowException, OSError):
+        return False  # The reader says what is wrong with it.
+
+
+def refuse_large(*paths: Path | None) -> None:
+    """Stop a command that would load one of these whole."""
+    for path in paths:
+        if path and is_large(path):
+            raise LimitError(
+                f"'{path}' has more than {MOST_ROWS_IN_MEMORY:,} rows, which this command would load. "
+                'Give it a part of them, or use `sdv-prro fit` and `sdv-prro sample`.'
+            )
 
 
 def load_table(
@@ -30,10 +60,12 @@ def load_table(
     if metadata_path is None:
         table = read(path, **reading, columns={name: {'sdtype': x} for name, x in types.items()})
         name = path.name.split('.')[0] or 'table'
-        metadata = PRROMetadata.detect_from_dataframes({name: table}, target=target, public_columns=public)
+        metadata = sdv_prro.PRROMetadata.detect_from_dataframes(
+            {name: table}, target=target, public_columns=public
+        )
         _correct(metadata, types, public, entity, target)
         return table, metadata
-    metadata = PRROMetadata.load_from_json(metadata_path, 'table')
+    metadata = sdv_prro.PRROMetadata.load_from_json(metadata_path, 'table')
     if len(metadata.tables) != 1:
         raise InputError(f"'{metadata_path}' describes {len(metadata.tables)} tables, but must describe one.")
     for name in set(reading.get('drop', ())) & set(columns_of(metadata)):

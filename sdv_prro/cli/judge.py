@@ -12,7 +12,7 @@ import pandas as pd
 
 from sdv_prro.cli.console import progress, shows_bars
 from sdv_prro.cli.inputs import columns_of, typed_settings
-from sdv_prro.errors import InputError, PRROError
+from sdv_prro.errors import InputError, LimitError, PRROError
 from sdv_prro.files.read import read_table
 from sdv_prro.files.write import write_table
 from sdv_prro.plugin.sdv.metadata import PRROMetadata
@@ -50,8 +50,12 @@ class AuditedReport(UtilityReport):
         return self.audit
 
     def _add_utility(self, contents: Contents, tables: Tables, verbose: bool) -> None:
-        if tables.validation is not None:
+        if tables.validation is None:
+            return
+        try:
             super()._add_utility(contents, tables, verbose)
+        except LimitError as error:  # The rows are made and audited by now, and worth keeping.
+            warnings.warn(f'No model was trained to judge the rows. {error}', stacklevel=2)
 
 
 def hold_out(

@@ -9,12 +9,10 @@ from typing import Any
 import click
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.dataset
 
 from sdv_prro.cli import inputs, model
 from sdv_prro.cli.console import progress
-from sdv_prro.errors import InputError, LimitError
+from sdv_prro.errors import InputError
 from sdv_prro.files.read import is_parquet, without
 from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.scale.cluster import local_client, remote_client
@@ -25,26 +23,7 @@ from sdv_prro.scale.shards import SHARD_ROWS, sample_to_parquet
 
 Options = dict[str, Any]
 
-MOST_ROWS_IN_MEMORY = 5_000_000
 PREVIEW_ROWS = 100_000
-
-
-def is_large(path: Path) -> bool:
-    """Whether this is Parquet with too many rows to load. Only the files' footers are read."""
-    try:
-        return is_parquet(path) and pyarrow.dataset.dataset(path).count_rows() > MOST_ROWS_IN_MEMORY
-    except (pa.ArrowException, OSError):
-        return False  # The reader says what is wrong with it.
-
-
-def refuse(*paths: Path | None) -> None:
-    """Stop a command that would load one of these whole."""
-    for path in paths:
-        if path and is_large(path):
-            raise LimitError(
-                f"'{path}' has more than {MOST_ROWS_IN_MEMORY:,} rows, which this command would load. "
-                'Give it a part of them, or use `sdv-prro fit` and `sdv-prro sample`.'
-            )
 
 
 def preview(

@@ -70,10 +70,12 @@ def run(
     names = _RUN_FILES if keeps_metadata else (*_RUN_FILES, 'metadata.json')
     check_folder(output, names, [data, metadata_path], force)
     progress(f'Reading {data}')
-    from sdv_prro.cli import inputs, large, pipeline
+    from sdv_prro.cli import inputs
 
-    large.refuse(data)
+    inputs.refuse_large(data)
     table, metadata = inputs.load_table(data, reading, metadata_path, target, described)
+    from sdv_prro.cli import pipeline
+
     click.echo(pipeline.run(table, metadata, output, write_metadata=not keeps_metadata, **choices))
 
 
@@ -125,10 +127,16 @@ def init(
     """Detect column types, suggest rules, and write metadata to edit."""
     check_output(output, [data], force)
     progress(f'Reading {data}')
-    from sdv_prro.cli import describe, inputs, large
+    from sdv_prro.cli import inputs
 
-    read = large.preview if large.is_large(data) else inputs.read_table
-    table, metadata = inputs.load_table(data, reading, None, target, described, read)
+    if inputs.is_large(data):
+        from sdv_prro.cli import large
+
+        table, metadata = inputs.load_table(data, reading, None, target, described, large.preview)
+    else:
+        table, metadata = inputs.load_table(data, reading, None, target, described)
+    from sdv_prro.cli import describe
+
     click.echo(describe.write_metadata(table, metadata, accept_rule, output))
 
 
@@ -162,9 +170,11 @@ def fit(
     """
     check_output(output, [data, metadata_path], force)
     progress(f'Reading {data}')
-    from sdv_prro.cli import inputs, large, model
+    from sdv_prro.cli import inputs
 
-    if scaling or large.is_large(data):
+    if scaling or inputs.is_large(data):
+        from sdv_prro.cli import large
+
         table, metadata, weights = large.reduce(
             data, reading, metadata_path, target, described, settings, seed, scaling
         )
@@ -172,6 +182,8 @@ def fit(
     else:
         (table, metadata), weights = inputs.load_table(data, reading, metadata_path, target, described), None
         trained = f'All {len(table):,} rows'
+    from sdv_prro.cli import model
+
     model.fit(table, metadata, settings, seed, weights).save(output)
     click.echo(f'{trained} trained the model (--seed {seed}).')
     click.echo(f'Wrote {output}. Keep it as private as the real table.')
@@ -269,12 +281,14 @@ def report(
         raise click.UsageError('Give --holdout or --split, not both.')
     check_output(output, [real, synthetic, holdout, split, metadata_path], force)
     progress(f'Reading {real} and {synthetic}')
-    from sdv_prro.cli import inputs, judge, large
+    from sdv_prro.cli import inputs
 
-    large.refuse(real, synthetic, holdout)
+    inputs.refuse_large(real, synthetic, holdout)
     train, metadata = inputs.load_table(real, reading, metadata_path, target, described)
     made = inputs.read_matching(synthetic, train, metadata, {'decimal': '.'})
     unseen = inputs.read_matching(holdout, train, metadata, reading) if holdout else train.iloc[:0]
+    from sdv_prro.cli import judge
+
     if split:
         train, unseen = judge.read_split(split, train)
     if metadata.target and unseen.empty:

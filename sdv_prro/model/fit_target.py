@@ -33,7 +33,7 @@ def warn_of_leaks(real: Values, target: str, excluded: Collection[str]) -> None:
         names = repr(leaks[0]) if len(leaks) == 1 else f'Each of {leaks!r}'
         warnings.warn(
             f'{names} alone gives the target {target!r} away. If it is an outcome, not known when the '
-            f'prediction is made, pass exclude_features={leaks!r}.',
+            f'prediction is made, pass `exclude_features={leaks!r}`.',
             stacklevel=2,
         )
 

@@ -2,11 +2,12 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from sdv_prro import read_table
-from sdv_prro.cli import large
+from sdv_prro.cli import inputs, large
 
 QUICK = '--epochs 2 --label-model none --quiet'
 
@@ -14,6 +15,37 @@ QUICK = '--epochs 2 --label-model none --quiet'
 def test_help_loads_no_library_but_click():
     code = 'import sys, sdv_prro.cli.main; print({"sdv", "pandas", "numpy", "torch"} & set(sys.modules))'
     assert subprocess.check_output([sys.executable, '-c', code], text=True).strip() == 'set()'
+
+
+@pytest.mark.parametrize('command', ['run wide.csv -o out', 'init wide.csv', 'fit wide.csv -o m.pkl'])
+def test_a_file_past_a_limit_is_refused_before_sdv_is_loaded(command, tmp_path):
+    pd.DataFrame(np.eye(3, 2001)).add_prefix('x').to_csv(tmp_path / 'wide.csv', index=False)
+    code = (
+        'import sys; from sdv_prro.cli.main import cli, run_command; '
+        f'print(run_command(cli, {command.split()}), "sdv" in sys.modules)'
+    )
+    result = subprocess.run([sys.executable, '-c', code], cwd=tmp_path, capture_output=True, text=True)
+    assert result.stdout.split() == ['1', 'False']
+    assert '2,001 columns' in result.stderr
+
+
+def test_a_target_of_too_many_classes_to_judge_still_gives_rows(prro, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    kinds = [f'kind {chr(97 + n % 26)}{n}' for n in rng.integers(0, 150, 3000)]
+    pd.DataFrame({'size': rng.normal(size=3000).round(3), 'kind': kinds}).to_csv('t.csv', index=False)
+    result = prro(f'run t.csv --target kind -o out --seed 0 {QUICK}')
+    assert result.status == 0, result.err
+    assert 'No model was trained' in result.err and '150 classes' in result.err
+    assert set(pd.read_csv('out/synthetic.csv')['kind']) == set(kinds)
+
+
+def test_advice_about_a_leak_can_be_typed_as_it_stands(prro, folder, customers):
+    customers.assign(left=customers['churn']).to_csv('leaky.csv', index=False)
+    warned = prro(f'fit leaky.csv --target churn -o a.pkl {QUICK}')
+    assert 'pass --exclude-features left.' in warned.err
+    advised = prro(f'fit leaky.csv --target churn -o b.pkl --exclude-features left {QUICK}')
+    assert advised.status == 0 and 'gives the target' not in advised.err
 
 
 def test_run_writes_its_files_and_says_what_they_are(first_run, customers):
@@ -104,7 +136,7 @@ def test_large_parquet_is_never_loaded_whole(prro, folder, customers, monkeypatc
     (folder / 'parts').mkdir()
     for part in range(3):
         customers[part::3].to_parquet(f'parts/{part}.parquet', index=False)
-    monkeypatch.setattr(large, 'MOST_ROWS_IN_MEMORY', 200)
+    monkeypatch.setattr(inputs, 'MOST_ROWS_IN_MEMORY', 200)
     monkeypatch.setattr(large, 'PREVIEW_ROWS', 150)
     assert 'sdv-prro fit' in prro('run parts -o other').err
     assert 'Drawing about 150 rows' in prro('init parts').err
