@@ -3,7 +3,7 @@
 Each system fits the training 40% of a table and writes ten times as many rows, 20,000 at most. Five
 untuned models train on those and are tested on up to 12,000 of the other real rows. Shape and trend
 errors are SDMetrics', in percent, against the training rows, over all pairs, on tables of up to 40
-columns. Times are CPU seconds.
+columns. The errors of the real holdout rows show what a perfect model would score. Times are CPU seconds.
 """
 
 import time
@@ -85,6 +85,7 @@ def measure(system: str, table: Table, seed: int, options: dict[str, Any], quick
     if not quick:
         if train.shape[1] <= MOST_COLUMNS_FOR_TRENDS:
             result |= quality_errors(table, train, synthetic)
+            result |= {f'real_{name}': x for name, x in quality_errors(table, train, holdout).items()}
         result['diagnostic'] = run_diagnostic(train, synthetic, table.metadata, verbose=False).get_score()
     return result
 
@@ -92,9 +93,8 @@ def measure(system: str, table: Table, seed: int, options: dict[str, Any], quick
 def summarize(results: pd.DataFrame) -> pd.DataFrame:
     """A row per system: means over tables, the worst diagnostic, and medians of relative speed."""
     results = results.assign(closer=results['closer'].where(results['train_rows'] >= 1000))
-    ways = dict.fromkeys(
-        ['auc_change', 'f1_change', 'r2_change', 'shape_error', 'trend_error', 'closer'], 'mean'
-    )
+    errors = ['shape_error', 'trend_error', 'real_shape_error', 'real_trend_error']
+    ways = dict.fromkeys(['auc_change', 'f1_change', 'r2_change', *errors, 'closer'], 'mean')
     ways |= {'share_ok': 'sum', 'diagnostic': 'min', 'fit_s': 'sum', 'table': 'count'}
     argn = results[results['system'] == 'TabularARGN'].set_index('table')
     for name in ('fit_s', 'rows_per_s') if len(argn) else ():
