@@ -9,7 +9,7 @@ import pandas as pd
 from sdv_prro.errors import InputError
 from sdv_prro.files import numbers
 from sdv_prro.files.notices import notice
-from sdv_prro.table.date_formats import best_readings, candidate_formats, read_in_format
+from sdv_prro.table.date_formats import as_column, best_readings, candidate_formats, read_in_format
 
 # These mean "missing" among numbers, dates and booleans only. Among text they are values.
 _PLACEHOLDERS = (
@@ -119,8 +119,9 @@ class TextColumn:
             other_format, other_dates = others[0]
             advice = f'Pass `date_format={date_format!r}` or `date_format={other_format!r}`.'
             raise InputError(f'{self._cell(dates[dates != other_dates])}, which can be two dates. {advice}')
+        dates = as_column(self.values, dates, date_format, str(self.name))
         if '%y' in date_format:
-            self._notice('has two-digit years, read as 1969 to 2068')
+            self._notice(f'has two-digit years, read as {str(dates.min())[:4]} to {str(dates.max())[:4]}')
         return dates
 
     def _holds(self, sdtype: str, fits: pd.Series) -> bool:

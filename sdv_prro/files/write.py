@@ -13,6 +13,7 @@ from pandas.api.types import is_number
 
 from sdv_prro.atomic import atomic_path
 from sdv_prro.errors import InputError, LimitError
+from sdv_prro.table.date_formats import with_full_years
 
 _ENDING = re.compile(r'\.(csv|tsv)(?:\.gz|\.bz2|\.xz|\.zip)?$|\.(parquet|pq|xlsx)$')
 _MAX_SHEET_ROWS, _MAX_CELL_CHARACTERS = 1_048_575, 32_767
@@ -53,7 +54,7 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
     file_format = output_format(path, len(table))
     with atomic_path(path) as scratch:
         if file_format in ('csv', 'tsv'):
-            table.to_csv(scratch, index=False, sep='\t' if file_format == 'tsv' else ',')
+            with_full_years(table).to_csv(scratch, index=False, sep='\t' if file_format == 'tsv' else ',')
         elif file_format == 'xlsx':
             workbook = Workbook(write_only=True)
             with closing(workbook.create_sheet('data')) as sheet:

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import functools
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from pandas.tseries.api import guess_datetime_format
 
 from sdv_prro.state import saved_as
+from sdv_prro.table import date_formats
+from sdv_prro.table.offsets import Offsets
 from sdv_prro.table.people import FEWEST_PEOPLE
 from sdv_prro.table.values import codes, dates_from_numbers, label_index, parse_dates
 
@@ -23,6 +25,15 @@ _OBJECT_TYPES = {
     'date': pd.Timestamp.date,
     'datetime': pd.Timestamp.to_pydatetime,
 }
+_NUMBERS = ('integer', 'floating', 'mixed-integer-float', 'integer-na')
+
+
+def whole_numbers(digits: pd.Series) -> pd.Series:
+    """Text as numbers, or NaN where it is none. Integers that a float would round stay exact."""
+    numbers = pd.to_numeric(digits, errors='coerce')
+    if numbers.dtype.kind != 'f' or not numbers.abs().max() >= 2**53 or numbers.count() < digits.count():
+        return numbers
+    return pd.Series([None if pd.isna(x) else int(x) for x in digits], digits.index, dtype=object)
 
 
 @saved_as('storage')
@@ -39,6 +50,11 @@ class StorageType:
     is_date: bool = False
     text_format: str | None = None
     zone: str | None = None
+    # For text and objects that carry their offsets from UTC.
+    offsets: Offsets | None = None
+    fraction_digits: int = 6
+    # Whether two-digit years are never in the future.
+    is_past: bool = False
 
     @classmethod
     def of(cls, cells: pd.Series, is_date: bool = False, text_format: str | None = None) -> 'StorageType':
@@ -55,11 +71,31 @@ class StorageType:
         present = cells.dropna()
         storage = cls(name, pd.api.types.infer_dtype(present), None, is_date)
         if is_date and len(present):
-            if storage.cells in ('string', 'integer', 'floating'):
-                storage.text_format = text_format or guess_datetime_format(str(present.iloc[0]))
-            zone = parse_dates(present, text_format).dt.tz
-            storage.zone = zone and pa.timestamp('us', zone).tz
+            storage._learn_dates(present.reset_index(drop=True), text_format)
         return storage
+
+    def _learn_dates(self, cells: pd.Series, text_format: str | None) -> None:
+        dates = parse_dates(cells, text_format, is_past=False)
+        self.zone = dates.dt.tz and pa.timestamp('us', dates.dt.tz).tz
+        if cells.dtype.kind == 'M' or self.cells == 'date' or dates.isna().all():
+            return
+        text, dates = cells.astype(object)[dates.notna()].map(date_formats.as_text), dates.dropna()
+        longest = text[text.str.len().idxmax()]
+        if self.cells in ('string', *_NUMBERS):
+            self.text_format = text_format or date_formats.guessed_format(longest)
+            self.is_past = '%y' in (text_format or '') and date_formats.lies_in_the_past(
+                dates, str(cells.name)
+            )
+            if fraction := re.search(r'(?:^\d{14}|:\d\d[.,])(\d+)', longest):
+                self.fraction_digits = len(fraction[1])
+        # An object in one zone gets its offset from that.
+        if (self.cells == 'string' or not self.zone) and date_formats.has_offsets(text):
+            self.offsets = Offsets.of(dates, date_formats.split_offsets(text)[1])
+
+    def read_dates(self, cells: pd.Series, text_format: str | None) -> pd.Series:
+        """Dates of this column, in its zone and its century."""
+        storage = self.categories[1] if self.categories else self
+        return parse_dates(cells, text_format, storage.zone, storage.is_past)
 
     def forget_withheld(self, cells: pd.Series, written: Collection[Any] | None) -> None:
         """Files keep a `category` dtype's list, so cut it down if some cells' values are not `written`.
@@ -78,15 +114,17 @@ class StorageType:
         if self.categories:
             self.categories = [], *self.categories[1:]
 
-    def restore(self, raw: np.ndarray, labels: pd.Index | None = None) -> pd.Series:
-        """A column of `Values`, stored as the real one was."""
+    def restore(self, raw: np.ndarray, labels: pd.Index | None = None, seed: int = 0) -> pd.Series:
+        """A column of `Values`, stored as the real one was. Columns with one `seed` draw like offsets."""
         if labels is not None:
             # Converting the labels, not the cells, keeps this quick.
             positions = codes(raw)
             distinct = self.cast(pd.Series(labels, dtype=object)).array
             return pd.Series(distinct.take(positions, allow_fill=True)).pipe(self._keep_object)
         if self.categories:
-            return self.cast(self.categories[1].restore(raw))
+            return self.cast(self.categories[1].restore(raw, seed=seed))
+        if self.offsets:
+            return self.cast(self._with_offsets(raw, self.offsets, seed))
         if self.is_date:
             return self.cast(self._dates(raw))
         if self.cells == 'string':
@@ -120,11 +158,22 @@ class StorageType:
             dates = dates.tz_localize(zone, ambiguous=np.ones(len(dates), bool), nonexistent='shift_forward')
         cells = pd.Series(dates)
         if self.text_format:
-            cells = cells.dt.strftime(self.text_format)
-            cells = cells if self.cells == 'string' else pd.to_numeric(cells)
+            cells = date_formats.write_in_format(cells, self.text_format, self.fraction_digits)
+            cells = cells if self.cells == 'string' else whole_numbers(cells)
         elif self.cells == 'string':
             cells = cells.map(datetime.datetime.isoformat, na_action='ignore')
         return self._objects(cells).take(positions).reset_index(drop=True)
+
+    def _with_offsets(self, raw: np.ndarray, offsets: Offsets, seed: int) -> pd.Series:
+        dates = pd.Series(dates_from_numbers(raw))
+        spelling = (self.text_format or '%Y-%m-%dT%H:%M:%S.%f').removesuffix('%z').removesuffix('%Z')
+        text = date_formats.write_in_format(dates, spelling.removesuffix('Z'), self.fraction_digits)
+        text += offsets.draw(dates, np.random.default_rng(seed))
+        if self.cells == 'string':
+            return text
+        return pd.Series(
+            [None if pd.isna(x) else datetime.datetime.fromisoformat(x) for x in text], dtype=object
+        )
 
     def _objects(self, cells: pd.Series) -> pd.Series:
         """Python values of the real column's type, where it held such."""

@@ -11,6 +11,19 @@ from sdv_prro.table.values import DAY
 MAX_DIGITS = 15
 # With fewer distinct values, a common divisor is too likely to be chance.
 MIN_VALUES_FOR_DIVISOR = 5
+# A placeholder lies this many interquartile ranges, and a year or more, away from the other dates.
+SENTINEL_DISTANCE, MOST_SENTINELS = 10, 6
+
+
+def sentinels(dates: np.ndarray) -> np.ndarray:
+    """The few dates, such as 9999-12-31 or 1900-01-01, that lie far from all others and stand for none."""
+    distinct = np.unique(dates[~np.isnan(dates)])
+    if len(distinct) <= MOST_SENTINELS:
+        return distinct[:0]
+    low, high = np.quantile(distinct, [0.25, 0.75], method='nearest')
+    margin = max(SENTINEL_DISTANCE * (high - low), 365 * DAY)
+    far = distinct[(distinct < low - margin) | (distinct > high + margin)]
+    return far if len(far) <= MOST_SENTINELS else far[:0]
 
 
 @saved_as('grid')

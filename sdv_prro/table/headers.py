@@ -31,9 +31,26 @@ _OTHER_PEOPLE = (
 _NUMBERED = 'id|no|nr|num|number|key|code|ref|uuid'
 
 ID = re.compile(r'^id |(^| )(id|uuid|guid)( \d+)?$')
+# `PERSONID` or `orderid`, but not `paid`, `thyroid` or `maxbid`.
+GLUED_ID = re.compile(
+    r'(^| )(?!\w*(paid|valid|acid|lipid|grid|brid|rapid|solid|humid|covid|fluid|liquid|morbid|rigid|caid|'
+    r'[ilmnry]oid)\b|(max|min|open|high|low|last|best|top|avg)?(bid|mid|kid|lid|aid|raid|a?void)\b)\w+id$'
+)
+# `GenderID` or `dept_id`: the number of a category, not of someone or something.
+CATEGORY_ID = re.compile(
+    r'((^| )(gender|sex|race|ethnicity|married|class|kind|level|grade|score|rating|priority|reason|method|'
+    r'mode|channel|segment|tier|role|position|dept|department|education|language|currency|colou?r|country|'
+    r'region)|status|type|category) ?id$'
+)
+POSTCODE = last_word_in('zip|(zip|post|postal) ?code|plz')
+BIRTH = re.compile(r'birth|geb(urt|oren)|naissance|nacimiento|nascita|(^| )(dob|born|bday)( |$)')
+DATED = re.compile(
+    rf'date|datum|fecha|time|yyyy|(^| )(dt|day|month|period|ym|ymd|at|on)( |$)|{BIRTH.pattern}'
+)
 # `patient`, `customer_no` or `id_cliente`, but not `customer_type`.
 SUBJECT = re.compile(rf'^(id )?({_SUBJECTS}|account)(s? ?({_NUMBERED}|name))?$|^mrn$')
 OTHER_PERSON = re.compile(rf'(^| )({_OTHER_PEOPLE}) ?({_NUMBERED}|name)?$')
+ANYONE = re.compile(rf'(^| )({_SUBJECTS}|{_OTHER_PEOPLE}|account|agent|emp|staff)|^(id|uuid|guid)$')
 PERSONS_NAME = re.compile(rf'(^| )(full|{_SUBJECTS}|{_OTHER_PEOPLE}) ?name$')
 FIRST_NAME = last_word_in('(fore|first |given |middle )name|vorname|prénom')
 LAST_NAME = last_word_in('(sur|last |family |maiden )name|nachname')

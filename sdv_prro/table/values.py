@@ -1,8 +1,8 @@
 """A table as float arrays: the one form that rules, tokenizers and models all read."""
 
 import datetime
-import warnings
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sdv_prro.errors import InputError, RuleError
+from sdv_prro.table import date_formats
 
 DAY = 86_400e6
 
@@ -183,47 +184,86 @@ def as_floats(cells: pd.Series, sdtype: str) -> np.ndarray:
     return numbers(cells)
 
 
-def parse_dates(cells: pd.Series, text_format: str | None) -> pd.Series:
-    """A column of dates, however it is stored, in a NumPy-backed dtype."""
+def parse_dates(
+    cells: pd.Series, text_format: str | None, zone: str | None = None, is_past: bool | None = None
+) -> pd.Series:
+    """A column of dates, however it is stored, in a NumPy-backed dtype.
+
+    Args:
+        cells: Dates, or their text or digits.
+        text_format: How those are spelt. Guessed by default.
+        zone: Where to move times that have an offset. Otherwise each keeps its own wall clock.
+        is_past: Whether two-digit years are never in the future. By default the column shows it.
+    """
     if isinstance(cells.dtype, pd.ArrowDtype):
         plain = pa.array(cells).to_pandas(date_as_object=False)
         cells = pd.Series(plain.array, index=cells.index, name=cells.name)
     if cells.dtype.kind == 'M':
-        return cells
-    if text_format and holds_numbers(cells):
-        cells = cells.astype('Int64').astype('string')
+        return cells.dt.tz_convert(zone) if zone and cells.dt.tz else cells
+    # Equal instants with different offsets are equal objects, so those are not merged.
+    is_text = pd.api.types.infer_dtype(cells) in ('string', 'categorical') or holds_numbers(cells)
+    positions, distinct = pd.factorize(cells) if is_text else (np.arange(len(cells)), cells)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter('ignore', FutureWarning)
-            try:
-                dates = pd.to_datetime(cells.astype(object), format=text_format)
-            except pd.errors.OutOfBoundsDatetime:
-                dates = _far_dates(cells.astype(object), text_format)
-        # Offsets that differ from cell to cell fit no dtype but UTC.
-        return dates if dates.dtype.kind == 'M' else pd.to_datetime(dates, utc=True)
-    except (ValueError, TypeError) as error:
+        dates = _read_dates(pd.Series(distinct.tolist(), dtype=object), text_format, zone)
+    except (ValueError, TypeError, OverflowError) as error:
         raise InputError(f'Column {cells.name!r} takes dates: {str(error).splitlines()[0]}') from error
+    if '%y' in (text_format or ''):
+        is_past = date_formats.lies_in_the_past(dates, str(cells.name)) if is_past is None else is_past
+        dates = date_formats.before_today(dates) if is_past else dates
+    return pd.Series(dates.array.take(positions, allow_fill=True), cells.index, name=cells.name)
 
 
-def _far_dates(cells: pd.Series, text_format: str | None) -> pd.Series:
-    """Read dates such as 9999-12-31, which pandas' parser cannot hold in nanoseconds."""
-    distinct = {
-        cell: datetime.datetime.strptime(cell, text_format) if text_format and isinstance(cell, str) else cell
-        for cell in cells.dropna().unique()
-    }
-    return cells.map(pd.Series(distinct, dtype='datetime64[us]'))
+def _read_dates(cells: pd.Series, text_format: str | None, zone: str | None) -> pd.Series:
+    present = cells[cells.notna() & ~cells.isin(['', 'NaT', 'nan'])]
+    is_spelt = present.map(lambda cell: not isinstance(cell, datetime.date | np.datetime64)).any()
+    if not is_spelt or (not text_format and holds_numbers(present)):
+        zones = {str(getattr(cell, 'tzinfo', None)) for cell in present}
+        with suppress(pd.errors.OutOfBoundsDatetime):
+            if len(zones) <= 1:
+                return parse_dates(pd.to_datetime(cells), None, zone)
+    text = present.map(date_formats.as_text)
+    formats = [text_format] if text_format and is_spelt else date_formats.candidate_formats(text)
+    readings = (date_formats.read_in_format(text, x) for x in [*formats, date_formats.ISO])
+    dates = next(readings)
+    if dates.hasnans and not text_format:
+        dates = next((x for x in readings if not x.hasnans), dates)
+    if dates.hasnans:
+        # pandas reads a mix of text and date objects, and otherwise says what is wrong.
+        dates = pd.to_datetime(present.map(str) if holds_numbers(present) else present, format=text_format)
+    elif zone and not dates.dt.tz and (date_formats.split_offsets(text)[1] != '').all():
+        with suppress(pd.errors.OutOfBoundsDatetime):
+            dates = pd.to_datetime(text, format=text_format or date_formats.ISO, utc=True)
+    return parse_dates(dates.reindex(cells.index), None, zone)
 
 
 def date_numbers(dates: pd.Series) -> np.ndarray:
     """Microseconds since 1970 on the column's wall clock, so that midnights stay whole days."""
-    stamps = dates.dt.tz_localize(None).to_numpy().astype('datetime64[us]')
-    return np.where(np.isnat(stamps), np.nan, stamps.view(np.int64))
+    stamps = dates.dt.tz_localize(None).to_numpy()
+    present = ~np.isnat(stamps)
+    if stamps.dtype == 'datetime64[ns]' and present.any():
+        # Nanoseconds are dropped, but never so that a time falls before the column's first.
+        nanoseconds = stamps[present].view(np.int64)
+        exact = np.maximum(nanoseconds // 1000, min(-(-nanoseconds.min() // 1000), nanoseconds.max() // 1000))
+    else:
+        exact = stamps[present].astype('datetime64[us]').view(np.int64)
+    # Floats skip microseconds after 2255. Rounding outwards could leave the year 9999.
+    raw, nearest = np.full(len(stamps), np.nan), exact.astype(float)
+    raw[present] = np.where(
+        np.abs(nearest.astype(np.int64)) > np.abs(exact), np.nextafter(nearest, 0), nearest
+    )
+    return raw
 
 
 def dates_from_numbers(raw: np.ndarray) -> pd.DatetimeIndex:
     """The inverse of `date_numbers`, without a zone."""
     missing = np.isnan(raw)
-    stamps = np.where(missing, 0, raw).astype(np.int64).view('datetime64[us]')
+    exact = np.where(missing, 0, raw).astype(np.int64)
+    if (far := np.abs(exact) > 2**53).any():
+        # Where floats skip microseconds, give back the whole millisecond, or the .999999, that was skipped.
+        whole = (exact + 500) // 1000 * 1000
+        whole -= (whole > exact) & (whole % 10**6 == 0)
+        exact = np.where(far & (np.abs(whole - exact) < np.spacing(np.abs(raw))), whole, exact)
+    stamps = exact.view('datetime64[us]')
     stamps[missing] = np.datetime64('NaT')
     return pd.DatetimeIndex(stamps)
 
@@ -233,9 +273,8 @@ def _date_literal(name: str, literal: Any, text_format: str | None, zone: dateti
     if pd.isna(literal):
         return np.nan
     if not isinstance(literal, datetime.date | np.datetime64):
-        readings = (
-            pd.to_datetime(str(literal), format=f, errors='coerce') for f in (text_format, 'ISO8601') if f
-        )
+        text = pd.Series([date_formats.as_text(literal)])
+        readings = (date_formats.read_in_format(text, x)[0] for x in (text_format, date_formats.ISO) if x)
         date = next((reading for reading in readings if not pd.isna(reading)), None)
         if date is None:
             raise InputError(f"Column {name!r} takes dates such as '2024-12-31', not {literal!r}.")
@@ -245,7 +284,7 @@ def _date_literal(name: str, literal: Any, text_format: str | None, zone: dateti
         raise InputError(
             f'Column {name!r} keeps the time of {zone}, so write {stamp} as {local.isoformat()!r}.'
         )
-    return float(date_numbers(pd.Series([stamp]))[0])
+    return float(date_numbers(pd.Series(np.array([stamp.tz_localize(None).asm8])))[0])
 
 
 def with_text_names(table: pd.DataFrame) -> pd.DataFrame:
