@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,9 @@ from sdv_prro.codecs.categories import Categories, made_up_labels
 from sdv_prro.codecs.codec import Codec
 from sdv_prro.codecs.sketch import fit_bins
 from sdv_prro.errors import LimitError
-from sdv_prro.table.grid import Grid
+from sdv_prro.table.grid import Grid, sentinels
 from sdv_prro.table.people import FEWEST_PEOPLE
-from sdv_prro.table.secrets import secret_labels
+from sdv_prro.table.secrets import number_holders, secret_labels
 from sdv_prro.table.values import Values, check_finite, codes
 
 MAX_CATEGORIES = 50_000
@@ -58,15 +58,26 @@ def fit_codec(
         return _fit_categories(raw, values.categories[name], name, options, people, blur)
     check_finite(raw, name)
     is_date, protected = name in values.dates, people if options.protect else None
+    # A date such as 9999-12-31 gets a bin of its own, or the centuries before it would be drawn too.
+    apart = _common_sentinels(raw, protected) if is_date else []
+    options = replace(options, cuts=[*options.cuts, *apart])
     if is_date and (calendar := Calendar.of(raw)):
         cuts = list(calendar.numbers(np.array(options.cuts, float)))
         numbered = fit_bins(
             calendar.numbers(raw), Grid(1.0), options.num_bins, blur, protected, False, cuts, True
         )
-        return CalendarBins(calendar, numbered)
+        return CalendarBins(calendar, numbered, apart)
     grid = Grid.of_dates(raw) if is_date else options.grid or Grid.of_numbers(raw)
     raw = raw if is_date else grid.snap(raw)
     return fit_bins(raw, grid, options.num_bins, blur, protected, options.seen_only, options.cuts, is_date)
+
+
+def _common_sentinels(raw: np.ndarray, people: np.ndarray | None) -> list[float]:
+    apart = sentinels(raw)
+    if len(apart) and people is not None:
+        values, holders = number_holders(raw, people, is_date=True)
+        apart = np.intersect1d(apart, values[holders >= FEWEST_PEOPLE])
+    return apart.tolist()
 
 
 def _fit_categories(
