@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.state import saved_as
+from sdv_prro.table.identifiers import Form, RegexKeys, serial_numbers
 from sdv_prro.table.people import FEWEST_PEOPLE
 from sdv_prro.table.personal import LONG_ID_DIGITS
 from sdv_prro.table.values import holds_numbers, label_text
@@ -36,10 +37,7 @@ class Serial:
 
     def cells(self, first_row: int, rows: int, rng: np.random.Generator, is_shard: bool) -> pd.Series:
         """The cells of some consecutive rows."""
-        offsets = (
-            first_row + np.arange(rows) if self.distinct is None else rng.integers(self.distinct, size=rows)
-        )
-        serials = pd.Series(self.start + offsets)
+        serials = pd.Series(self.start + serial_numbers(first_row, rows, self.distinct, rng))
         if self.prefix is not None:
             serials = pd.Series([f'{self.prefix}{number:06}' for number in serials.tolist()], dtype=object)
         return serials.mask(rng.random(rows) < self.missing_share) if self.missing_share else serials
@@ -121,7 +119,7 @@ class Digits:
         return np.array([x[:-1] + luhn.calc_check_digit(re.sub(r'\D', '', x[:-1])) for x in layouts.tolist()])
 
 
-MadeUp = Serial | Delegated | Digits
+MadeUp = Serial | Delegated | Digits | Form | RegexKeys
 
 
 def _skip(regex: Any, rows: int) -> None:
@@ -134,6 +132,8 @@ def _skip(regex: Any, rows: int) -> None:
 
 def fit_made_up(cells: pd.Series, sdtype: str, transformer: Any, is_key: bool) -> MadeUp:
     """A generator of columns shaped like this one."""
+    if type(transformer).__name__ == 'RegexGenerator' and is_key and cells.is_unique:
+        return RegexKeys.of(cells, transformer.regex_format, transformer.generation_order == 'scrambled')
     if transformer is not None:
         from sdv._utils import _get_transformer_init_kwargs
 
@@ -162,7 +162,9 @@ def fit_made_up(cells: pd.Series, sdtype: str, transformer: Any, is_key: bool) -
         shares = counts.to_numpy() / counts.sum()
         return Digits(counts.index.tolist(), shares, sdtype == 'credit_card_number', shared, missing_share)
     if not len(present) or not holds_numbers(present):
-        return Serial(_PREFIXES.get(sdtype, 'sdv-text-'), 0, shared, missing_share)
+        ids = present.drop_duplicates().astype(object).astype(str)
+        form = Form.of(ids, shared, missing_share) if sdtype == 'id' else None
+        return form or Serial(_PREFIXES.get(sdtype, 'sdv-text-'), 0, shared, missing_share)
     # Starting past the real numbers keeps them all out. Only their count of digits shows.
     start = 10 ** len(str(int(max(present.astype(object).max(), 0))))
     return Serial(None, start if start < 2**53 else 0, shared, missing_share)

@@ -1,5 +1,6 @@
 """What the synthesizer knows of the columns: which are learned, which are made up, and how each is stored."""
 
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +10,10 @@ import pandas as pd
 
 from sdv_prro.errors import InputError
 from sdv_prro.state import saved_as
-from sdv_prro.table.dtypes import StorageType
-from sdv_prro.table.made_up import MadeUp, fit_made_up
+from sdv_prro.table.dtypes import StorageType, whole_numbers
+from sdv_prro.table.made_up import MadeUp, Serial, fit_made_up
 from sdv_prro.table.spec import Entry, Kind, TableSpec
-from sdv_prro.table.values import Values, check_finite, parse_dates
+from sdv_prro.table.values import Values, check_finite
 
 
 @saved_as('schema')
@@ -40,9 +41,9 @@ class Schema:
         """The learned columns that a table has. Dates in another zone are moved to the real column's."""
         table = table[[name for name in table if name in self.learned]]
         for name in table:
-            if zone := self.storage[name].zone:
-                dates = parse_dates(table[name], self.learned[name]['datetime_format'])
-                table = table.assign(**{name: dates.dt.tz_convert(zone) if dates.dt.tz else dates})
+            if self.storage[name].is_date:
+                dates = self.storage[name].read_dates(table[name], self.learned[name]['datetime_format'])
+                table = table.assign(**{name: dates})
         values = Values.from_frame(table, self.learned)
         for name, raw in values.raw.items():
             check_finite(raw, name)
@@ -54,24 +55,34 @@ class Schema:
 
     def write(self, values: Values) -> dict[str, pd.Series]:
         """The learned columns, stored as the real ones were."""
+        seed = zlib.crc32(b''.join(raw[:8].tobytes() for raw in values.raw.values()))
         return {
-            name: self.storage[name].restore(values.raw[name], values.categories.get(name))
+            name: self.storage[name].restore(values.raw[name], values.categories.get(name), seed)
             for name in self.learned
         }
 
     def make_up(
         self, name: str, first_row: int, rows: int, rng: np.random.Generator, is_shard: bool
     ) -> pd.Series:
-        """A generated column, in the real dtype wherever that can hold it."""
-        cells, storage = self.generated[name].cells(first_row, rows, rng, is_shard), self.storage[name]
+        """A generated column, in the real dtype if that can hold it: for a shard, if it can in any shard."""
+        generator, storage = self.generated[name], self.storage[name]
+        cells = generator.cells(first_row, rows, rng, is_shard)
         if storage.cells in ('string', 'empty'):
             return storage.cast(cells.astype(str).mask(cells.isna()))
-        numbers = pd.to_numeric(cells, errors='coerce')
+        numbers = whole_numbers(cells)
         if storage.cells not in ('integer', 'floating') or numbers.count() < cells.count():
             return cells
-        probe = pd.Series([numbers.max() if numbers.count() else 0])
+        highest = int(numbers.dropna().max()) if numbers.count() else 0
+        if is_shard:
+            highest = max(highest, 2**53 - 1)
+            if isinstance(generator, Serial) and generator.distinct:
+                highest = generator.start + generator.distinct - 1
+        # An odd number, since a narrow float holds some even ones past its last exact integer.
+        probe = pd.Series([highest | 1])
         try:
             fits = storage.cast(probe).astype(object).equals(probe.astype(object))
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, OverflowError):
             fits = False
-        return storage.cast(numbers) if fits else numbers
+        if fits:
+            return storage.cast(numbers)
+        return numbers.astype('Int64') if numbers.dtype.kind == 'f' else numbers
