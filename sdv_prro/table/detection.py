@@ -9,14 +9,16 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 
 from sdv_prro.errors import InputError, nearest
-from sdv_prro.table.date_formats import ISO, best_readings, candidate_formats
+from sdv_prro.table import date_formats, headers
 from sdv_prro.table.headers import ID, last_word_in, words_of
-from sdv_prro.table.people import entity_column
+from sdv_prro.table.people import FEWEST_ENTITIES, FEWEST_NAMED_ENTITIES, FEWEST_PEOPLE, entity_column
 from sdv_prro.table.spec import FEWEST_IDENTIFIERS, Kind, is_identifier, is_learned, protected_column
+from sdv_prro.table.things import lists_things
 from sdv_prro.table.values import holds_numbers, with_text_names
 
 # A target of at most this many whole numbers is taken for classes.
 _FEW_VALUES = 10
+_MOST_CODES = 50
 _LONG_NUMBER = 10_000
 _NUMBER_KINDS = {'integer', 'floating', 'mixed-integer-float', 'decimal'}
 _DATE_KINDS = {'datetime64', 'datetime', 'date'}
@@ -68,6 +70,8 @@ def detect_table(
         elif name != target and is_learned(entry):
             entry = _with_personal_data(cells, entry)
         columns[name] = entry
+    for name in _numbered_categories(frame, columns):
+        columns[name] = _with_personal_data(frame[name], {'sdtype': 'categorical'})
     return {'columns': columns} | (_keys(frame, columns) if infer_keys else {})
 
 
@@ -79,13 +83,36 @@ def _with_personal_data(cells: pd.Series, entry: dict[str, Any]) -> dict[str, An
     return {'sdtype': 'id'} if column.personal in (None, 'id') else {'sdtype': column.personal, 'pii': True}
 
 
+def _numbered_categories(frame: pd.DataFrame, columns: dict[str, Any]) -> list[str]:
+    """The columns that are named as ids but are codes: by that name, by their few values, or by a twin."""
+    labels = [name for name, entry in columns.items() if entry['sdtype'] == 'categorical']
+    codes = []
+    for name in (name for name, entry in columns.items() if entry['sdtype'] == 'id'):
+        words, cells = words_of(name), frame[name].dropna()
+        distinct = cells.nunique()
+        if not _is_id_name(words) or not 0 < distinct <= min(len(cells) / FEWEST_PEOPLE, _MOST_CODES):
+            continue
+        if headers.CATEGORY_ID.search(words):
+            codes.append(name)
+        elif distinct < FEWEST_ENTITIES and holds_numbers(cells) and not headers.ANYONE.search(words):
+            is_scale = distinct < FEWEST_NAMED_ENTITIES and cells.astype(float).abs().max() <= 2 * distinct
+            twins = (x for x in labels if frame[x].nunique() == distinct)
+            if is_scale or any(len(frame[[name, x]].dropna().drop_duplicates()) == distinct for x in twins):
+                codes.append(name)
+    return codes
+
+
+def _is_id_name(words: str) -> bool:
+    return bool(ID.search(words) or headers.GLUED_ID.search(words))
+
+
 def _keys(frame: pd.DataFrame, columns: dict[str, Any]) -> dict[str, str | None]:
     """The primary key, and as the sequence key the column that tells people apart if they often repeat."""
     identifiers = {name: entry['sdtype'] for name, entry in columns.items() if not is_learned(entry)}
     unique = [
         name for name, sdtype in identifiers.items() if sdtype == 'id' and frame[name].nunique() == len(frame)
     ]
-    named = [name for name in unique if ID.search(words_of(name))]
+    named = [name for name in unique if _is_id_name(words_of(name))]
     entity = entity_column(frame, identifiers)
     repeats = entity is not None and not frame[entity].hasnans and frame[entity].nunique() <= 0.9 * len(frame)
     return {'primary_key': next(iter(named or unique), None), 'sequence_key': entity if repeats else None}
@@ -97,7 +124,7 @@ class _Column:
     def __init__(self, column: pd.Series, personal: str | None, is_target: bool) -> None:
         self.cells, self.name = column, str(column.name)
         self.words = words_of(self.name)
-        self.personal = personal
+        self.personal = 'postcode' if headers.POSTCODE.search(self.words) else personal
         self.is_target = is_target
         self.count = int(column.count())
         try:
@@ -128,6 +155,8 @@ class _Column:
             return {'sdtype': 'categorical'}
         if not (numbers % 1 == 0).all():
             return {'sdtype': 'numerical'}
+        if numbers.max() >= _LONG_NUMBER and (entry := self._digit_dates()):
+            return entry
         is_code = bool(_CODE.search(self.words)) and not _COUNTED.search(self.words) and numbers.min() >= -1
         if self.is_target:
             has_classes = _looks_like_classes(self.cells) or (is_code and not self.mostly_unique)
@@ -136,6 +165,8 @@ class _Column:
             return {'sdtype': self.personal, 'pii': True}
         if self._named_as_id() or self._is_serial(numbers):
             return {'sdtype': 'id'}
+        if self.personal == 'postcode' and is_identifier(self.cells):
+            return {'sdtype': 'postcode', 'pii': True}
         if is_code or self.personal == 'postcode':
             return {'sdtype': 'categorical'}
         return {'sdtype': 'categorical' if self.is_flag and len(numbers) == 2 else 'numerical'}
@@ -148,7 +179,7 @@ class _Column:
         return unique and numbers.min() in (0, 1) and numbers.max() - numbers.min() == self.count - 1
 
     def _text(self, text: pd.Series) -> dict[str, Any]:
-        if entry := self._dates(text) or self._amounts(text):
+        if entry := self._text_dates(text) or self._digit_dates() or self._amounts(text):
             return entry
         if self.is_target:
             return {'sdtype': 'categorical'}
@@ -159,15 +190,43 @@ class _Column:
     def _personal_text(self) -> str | None:
         if self.personal in _PLACES:
             return self.personal if is_identifier(self.cells) else None
+        if self.words == 'name':
+            return None if lists_things(self.distinct.astype(str)) else 'name'
         if self.is_flag or (_DESCRIBES.search(self.words) and not self.mostly_unique):
             return None
-        return self.personal or ('name' if self.words == 'name' else None)
+        return self.personal
 
-    def _dates(self, text: pd.Series) -> dict[str, Any] | None:
-        readings = best_readings(text, candidate_formats(text))
-        if not readings or next(iter(readings.values())).hasnans or self._named_as_id():
+    def _text_dates(self, text: pd.Series) -> dict[str, Any] | None:
+        return None if self._named_as_id() else self._dates(text, date_formats.candidate_formats(text))
+
+    def _digit_dates(self) -> dict[str, Any] | None:
+        """Dates such as 20201130. Under a name like `order_no`, such numbers are a year and a counter."""
+        is_key = self._named_as_id() or _SERIAL.search(self.words) or headers.SUBJECT.search(self.words)
+        if self.is_target or (is_key and not headers.DATED.search(self.words)):
+            return None
+        sample = self.distinct.iloc[:: len(self.distinct) // 50 + 1].map(date_formats.as_text)
+        formats = date_formats.digit_formats(sample, self.name)
+        return self._dates(self.distinct.map(date_formats.as_text), formats) if formats else None
+
+    def _dates(self, text: pd.Series, formats: list[str]) -> dict[str, Any] | None:
+        if not (readings := date_formats.best_readings(text, formats)):
             return None
         date_format, *others = readings
+        dates = readings[date_format]
+        if dates.hasnans:
+            if len(strays := text[dates.isna()]) <= 2 and len(text) > _FEW_VALUES:
+                warnings.warn(
+                    f'Column {self.name!r} holds dates but for {strays.tolist()}, so it is not typed as '
+                    'dates. Make those cells missing.',
+                    stacklevel=2,
+                )
+            return None
+        if '%y' in date_format and date_formats.stays_in_the_future(dates, self.name):
+            warnings.warn(
+                f'Column {self.name!r} has two-digit years, read as up to {dates.max().year}. If they lie in '
+                'the past, write them with four digits.',
+                stacklevel=2,
+            )
         if others:
             warnings.warn(
                 f'Column {self.name!r} is read as {date_format!r}, but {others[0]!r} fits too. If that is '
@@ -175,7 +234,9 @@ class _Column:
                 f'metadata.update_column({self.name!r}, datetime_format={others[0]!r})',
                 stacklevel=2,
             )
-        return {'sdtype': 'datetime'} | ({} if date_format == ISO else {'datetime_format': date_format})
+        return {'sdtype': 'datetime'} | (
+            {} if date_format == date_formats.ISO else {'datetime_format': date_format}
+        )
 
     def _amounts(self, text: pd.Series) -> dict[str, Any] | None:
         """Numbers that a few blank cells have turned into text."""
@@ -195,4 +256,6 @@ class _Column:
 
     def _named_as_id(self) -> bool:
         asks = re.search(r'^(has|is) |^id ', self.words) and self.is_flag
-        return bool(ID.search(self.words)) and not asks
+        is_glued = headers.GLUED_ID.search(self.words) and not self.is_flag
+        is_glued = is_glued and (holds_numbers(self.distinct) or len(self.distinct) >= FEWEST_NAMED_ENTITIES)
+        return bool(ID.search(self.words) or is_glued) and not asks
