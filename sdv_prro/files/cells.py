@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import InputError
-from sdv_prro.files import numbers
-from sdv_prro.files.notices import notice
-from sdv_prro.table.date_formats import as_column, best_readings, candidate_formats, read_in_format
+from sdv_prro.files import notice, numbers
+from sdv_prro.table.date_formats import all_are_dates, as_column, best_readings, candidate_formats
 
 # These mean "missing" among numbers, dates and booleans only. Among text they are values.
 _PLACEHOLDERS = (
@@ -111,7 +110,7 @@ class TextColumn:
         if self.sdtype not in (None, 'datetime') or not (readings := best_readings(self.values, formats)):
             return None
         (date_format, dates), *others = readings.items()
-        if dates.hasnans and np.any([read_in_format(self.values, x).notna() for x in formats], axis=0).all():
+        if dates.hasnans and all_are_dates(self.values, formats):
             self.sdtype = 'datetime'  # All are dates, in mixed spellings: that is no column of text.
         if not self._holds('datetime', dates.notna()):
             return None

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sdv_prro.errors import MAX_COLUMNS, InputError, LimitError
-from sdv_prro.files.notices import notice
+from sdv_prro.files import notice
 from sdv_prro.files.numbers import ends_in_sum
 
 Row = tuple[int, list[str]]

@@ -21,8 +21,8 @@ import openpyxl
 from clevercsv.dialect import SimpleDialect
 
 from sdv_prro.errors import InputError, LimitError, PRROError, nearest
+from sdv_prro.files import notice
 from sdv_prro.files.layout import Row, check_width
-from sdv_prro.files.notices import notice
 from sdv_prro.files.numbers import AMBIGUOUS
 
 MAX_UNPACKED_BYTES = 10**9
@@ -90,10 +90,8 @@ def _decode(content: bytes, encoding: str | None) -> str:
 def _dialect(lines: IO[str], separator: str | None) -> dict[str, Any]:
     """The settings for `csv.reader`, from the first lines and from later ones with quotes and escapes."""
     head = lines.readlines(_SAMPLE_CHARACTERS)
-    sample = ''.join(head)
-    for mark in ('"', '\\"'):
-        sample += ''.join(islice((line for line in lines if mark in line), len(head)))
-    sample = re.sub('[\0~`]', 'x', sample)  # CleverCSV raises on the first, and takes the others for quotes.
+    later = [''.join(islice((line for line in lines if mark in line), len(head))) for mark in ('"', '\\"')]
+    sample = re.sub('[\0~`]', 'x', ''.join(head + later))  # CleverCSV raises on NUL and quotes by the others.
     found = clevercsv.Detector().detect(sample, separator or ',;\t|') or SimpleDialect(',', '"', '')
     delimiter = separator or found.delimiter or ','
     # A strict reader catches a quote that is never closed, but allows no padding after one that is.

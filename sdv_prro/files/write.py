@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
-from pandas.api.types import is_number
 
 from sdv_prro.atomic import atomic_path
 from sdv_prro.errors import InputError, LimitError
@@ -35,9 +34,6 @@ def write_table(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
         table: The rows to write. In a workbook, text stays text and never becomes a formula.
         path: The file. Its name ends in `.csv`, `.tsv`, `.parquet` or `.xlsx`; the first two may be
             followed by `.gz`, `.bz2`, `.xz` or `.zip`. An existing file is replaced and keeps its mode.
-
-    Returns:
-        Nothing.
 
     Raises:
         InputError: The name asks for no known format, or a workbook cannot hold a character.
@@ -69,7 +65,7 @@ def _keeps(value: Any) -> bool:
     """Whether a workbook keeps the value: it has 15 digits, no zones, and wrong days before March 1900."""
     if isinstance(value, datetime.date):
         return getattr(value, 'tzinfo', None) is None and (value.year, value.month) >= (1900, 3)
-    if is_number(value):
+    if pd.api.types.is_number(value):
         return abs(value) < (float('inf') if isinstance(value, float) else 10**15)
     return isinstance(value, datetime.time | datetime.timedelta)
 
@@ -84,9 +80,7 @@ def _to_cell(value: Any, sheet: Any, column: object) -> Any:
     if illegal := re.search(r'[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]', text):
         raise InputError(f'Column {column!r} holds {illegal[0]!r}, which xlsx cannot. Write CSV or Parquet.')
     if len(text.encode('utf-16-le')) // 2 > _MAX_CELL_CHARACTERS:
-        raise LimitError(
-            f'Column {column!r} has text of over {_MAX_CELL_CHARACTERS:,} characters. Write CSV.'
-        )
+        raise LimitError(f'Column {column!r} has text over {_MAX_CELL_CHARACTERS:,} characters. Write CSV.')
     cell = WriteOnlyCell(sheet, text)
     cell.data_type = 's'  # Otherwise text that starts with = is stored as a formula.
     return cell

@@ -131,6 +131,11 @@ def best_readings(text: pd.Series, formats: list[str]) -> dict[str, pd.Series]:
     return best
 
 
+def all_are_dates(text: pd.Series, formats: list[str]) -> bool:
+    """Whether each value fits one of the formats, if not all the same one."""
+    return bool(np.any([read_in_format(text, x).notna() for x in formats], axis=0).all())
+
+
 def lies_in_the_past(dates: pd.Series, name: str) -> bool:
     """Whether dates with two-digit years are births, or run on across 68 and 69, where centuries change."""
     years = np.unique(dates.dt.year.dropna())
