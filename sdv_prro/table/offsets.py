@@ -43,7 +43,7 @@ class Offsets:
         times, seen = dates.iloc[rows].to_numpy('datetime64[us]').tolist(), offsets.iloc[rows].to_numpy()
 
         mix = cls([], np.empty(0), {_seconds(x): x for x in reversed(common) if x}, of_year)
-        zones = sorted(name for name in zoneinfo.available_timezones() if '/' in name)
+        zones = sorted(x for x in zoneinfo.available_timezones() if '/' in x) if len(common) > 1 else []
         zones = [zone for zone in zones if set(mix._read_from(zone, times[:20])) <= set(common)]
         # Of clocks that agree on every row, the first stands for all.
         fits = pd.DataFrame({x: mix._read_from(x, times) == seen for x in [*common, *zones]})
