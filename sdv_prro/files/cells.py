@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import InputError
-from sdv_prro.files import notice, numbers
+from sdv_prro.files import numbers
+from sdv_prro.files.notices import notice
 from sdv_prro.table.date_formats import all_are_dates, as_column, best_readings, candidate_formats
 
 # These mean "missing" among numbers, dates and booleans only. Among text they are values.

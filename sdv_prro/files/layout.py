@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sdv_prro.errors import MAX_COLUMNS, InputError, LimitError
-from sdv_prro.files import notice
+from sdv_prro.files.notices import notice
 from sdv_prro.files.numbers import ends_in_sum
 
 Row = tuple[int, list[str]]
@@ -100,8 +100,7 @@ def _aligned(rows: dict[int, list[str]], header: list[str]) -> Iterator[list[str
 
 def _names(header: list[str]) -> list[str]:
     """A different name for every column."""
-    names: list[str] = []
-    reserved = set(header)
+    names, reserved = list[str](), set(header)
     for position, given in enumerate(header, 1):
         stem = given or f'column_{position}'
         numbered = (f'{stem}_{n}' for n in count(2) if f'{stem}_{n}' not in reserved)

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from sdv_prro.errors import InputError, PRROError, nearest
-from sdv_prro.files import notice
 from sdv_prro.files.cells import TextColumn
 from sdv_prro.files.layout import Row, check_width, text_table, without_total
+from sdv_prro.files.notices import notice
 from sdv_prro.files.numbers import AMBIGUOUS
 from sdv_prro.files.rows import expecting, sheet_rows, text_rows
 
@@ -124,8 +124,7 @@ def _require(table: pd.DataFrame, names: Sequence[str], option: str) -> None:
 
 @expecting('Parquet')
 def _read_parquet(path: Path) -> pd.DataFrame:
-    table = pd.read_parquet(path)
-    if table.empty:
+    if (table := pd.read_parquet(path)).empty:
         raise InputError('It has no rows of data.')
     return table.reset_index(drop=not any(table.index.names)).rename(columns=str)
 

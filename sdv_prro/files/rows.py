@@ -21,8 +21,8 @@ import openpyxl
 from clevercsv.dialect import SimpleDialect
 
 from sdv_prro.errors import InputError, LimitError, PRROError, nearest
-from sdv_prro.files import notice
 from sdv_prro.files.layout import Row, check_width
+from sdv_prro.files.notices import notice
 from sdv_prro.files.numbers import AMBIGUOUS
 
 MAX_UNPACKED_BYTES = 10**9
