@@ -169,7 +169,7 @@ def write_in_format(dates: pd.Series, date_format: str, fraction_digits: int = 6
         head, _, tail = date_format.partition('%f')
         fractions = dates.dt.strftime('%f').str.ljust(fraction_digits, '0').str[:fraction_digits]
         return write_in_format(dates, head) + fractions + (write_in_format(dates, tail) if tail else '')
-    text, early = dates.dt.strftime(date_format), dates.dt.year < 1000
+    text, early = dates.dt.strftime(date_format).copy(), dates.dt.year < 1000
     text[early] = [date.strftime(date_format.replace('%Y', f'{date.year:04}')) for date in dates[early]]
     return text
 
