@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit
 from sklearn.preprocessing import TargetEncoder
 
 from sdv_prro.codecs.field import Field
@@ -133,9 +132,14 @@ class CategoryOrder:
         tables, encoded = {}, positions.copy()
         if features:
             categories = [np.arange(len(fields[feature].labels)) for feature in features]
-            encoder = TargetEncoder(categories, 'continuous', SHRINK_ROWS, PredefinedSplit(fold_of))
+            encoder = TargetEncoder(categories, 'continuous', SHRINK_ROWS)
             outcome = outcomes @ np.arange(1, outcomes.shape[1] + 1)
-            encoded[:, features] = encoder.fit_transform(positions[:, features].astype(np.intp), outcome)
+            tokens = positions[:, features].astype(np.intp)
+            for fold in np.unique(fold_of):
+                inside = fold_of == fold
+                encoder.fit(tokens[~inside], outcome[~inside])
+                encoded[np.ix_(inside, features)] = encoder.transform(tokens[inside])
+            encoder.fit(tokens, outcome)
             tables = {i: means.astype(np.float32) for i, means in zip(features, encoder.encodings_)}
         for feature, means in tables.items():
             if len(means) <= FEW_CATEGORIES:
