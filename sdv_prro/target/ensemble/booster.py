@@ -29,6 +29,8 @@ class Booster:
     """An XGBoost model in its stable binary JSON format."""
 
     model: bytes
+    # The margins of a row of zeros. XGBoost before 3.1 silently drops the intercept of a later one's model.
+    origin: np.ndarray | None = None
 
     @cached_property
     def _loaded(self) -> Any:
@@ -36,9 +38,13 @@ class Booster:
 
         return xgboost.Booster(model_file=bytearray(self.model))
 
+    @cached_property
+    def _lost_intercept(self) -> np.ndarray | float:
+        return 0.0 if self.origin is None else self.origin - _origin(self._loaded)
+
     def scores(self, positions: np.ndarray, encoded: np.ndarray) -> np.ndarray:
         """The trees' summed margins."""
-        return _margins(self._loaded, encoded)
+        return _margins(self._loaded, encoded) + self._lost_intercept
 
 
 def fit_booster(problem: Problem, rng: np.random.Generator) -> tuple[Booster, np.ndarray]:
@@ -72,7 +78,7 @@ def fit_booster(problem: Problem, rng: np.random.Generator) -> tuple[Booster, np
     model, matrix = start(slice(None))
     for number in range(best_rounds):
         model.update(matrix, number)
-    return Booster(bytes(model.save_raw('ubj'))), best_scores
+    return Booster(bytes(model.save_raw('ubj')), _origin(model)), best_scores
 
 
 def _settings(problem: Problem, rng: np.random.Generator) -> dict[str, Any]:
@@ -89,6 +95,10 @@ def _settings(problem: Problem, rng: np.random.Generator) -> dict[str, Any]:
         'nthread': 0 if problem.encoded.size > THREADED_CELLS else 1,
         'seed': int(rng.integers(2**31)),
     }
+
+
+def _origin(model: Any) -> np.ndarray:
+    return _margins(model, np.zeros((1, model.num_features()), np.float32))
 
 
 def _margins(model: Any, encoded: np.ndarray) -> np.ndarray:
