@@ -31,7 +31,9 @@ class _Network(torch.nn.Module):
         generator = torch.Generator().manual_seed(seed)
 
         def weights(rows: int, columns: int, scale: float) -> torch.nn.Parameter:
-            return torch.nn.Parameter(torch.randn(rows, columns, generator=generator) * scale)
+            return torch.nn.Parameter(
+                torch.randn(rows, columns, generator=generator, dtype=torch.float32) * scale
+            )
 
         self.outputs = len(prior)
         self.fields = None if fields is None else torch.from_numpy(fields)
@@ -43,7 +45,7 @@ class _Network(torch.nn.Module):
             width = self.field_count * size
         sizes = (width, *HIDDEN)
         self.layers = torch.nn.ParameterList(weights(a, b, a**-0.5) for a, b in pairwise(sizes))
-        self.biases = torch.nn.ParameterList(torch.zeros(size) for size in HIDDEN)
+        self.biases = torch.nn.ParameterList(torch.zeros(size, dtype=torch.float32) for size in HIDDEN)
         self.head = weights(HIDDEN[-1], self.outputs, 0.01)
         self.prior = torch.nn.Parameter(prior)
 
@@ -83,7 +85,7 @@ class NeuralModel:
             log_counts = truth.bincount().log()
             prior = log_counts[1:] - log_counts[0]
         else:
-            truth, prior = torch.from_numpy(answers).float(), torch.zeros(1)
+            truth, prior = torch.from_numpy(answers).float(), torch.zeros(1, dtype=torch.float32)
         network = _Network(train.shape[1], prior, fields if self.factorised else None, self.random_state)
         self._train(network, features, truth, people)
         with torch.no_grad():
