@@ -97,8 +97,10 @@ class PRROMetadata(Metadata):
         )
         target = None if target is None else str(target)
         tables, public = {}, _names(public_columns)
+        holders = [name for name, table in data.items() if target in set(map(str, table))]
         for name, table in data.items():
-            tables[name] = detect_table(table, name, target, infer_keys is not None, public)
+            own_target = target if name in holders or not holders else None
+            tables[name] = detect_table(table, name, own_target, infer_keys is not None, public)
             if not infer_sdtypes:
                 columns, key = tables[name]['columns'], tables[name].get('primary_key')
                 columns |= {column: {'sdtype': 'unknown', 'pii': True} for column in columns if column != key}
