@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import torch
 
 from sdv_prro.backbones.choice import new_backbone, pick_device
 from sdv_prro.backbones.training import Budget, TrainingRows, train
@@ -32,6 +31,7 @@ from sdv_prro.table.values import Values
 from sdv_prro.target.labelling import HINT
 from sdv_prro.target.ordering import column_order, feature_importances
 from sdv_prro.target.pruning import FEWEST_ROWS_PER_CLASS, Pruning
+from sdv_prro.torch_settings import seeded
 
 
 @dataclass
@@ -104,8 +104,7 @@ def _fit_model(
     shares = [step.shares(tokens, training.weights) for step, tokens in zip(steps, training.tokens.T)]
     fields, device = [step.field(layout.template) for step in steps], pick_device(config.device)
     label_model, losses = None, []
-    with torch.random.fork_rng(devices=[device] if device.type == 'cuda' else []):
-        torch.manual_seed(int(rng.integers(2**63)))
+    with seeded(int(rng.integers(2**63))):
         backbone = new_backbone(
             config.backbone, config.backbone_options, device, fields, shares, training, great
         )
