@@ -1,7 +1,6 @@
 """From a constraint's class name and parameters to its rule. SDV and SDMetrics both use it."""
 
 import inspect
-import itertools
 import numbers
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -12,8 +11,8 @@ import pandas as pd
 from sdv_prro.errors import RuleError, nearest
 from sdv_prro.rules.combinations import Combinations, SeenCombinations
 from sdv_prro.rules.formula import Arithmetic
-from sdv_prro.rules.predicates import Comparison, Test, parse_predicates
-from sdv_prro.rules.rule import Clause, Increments, Logic, Rule
+from sdv_prro.rules.predicates import parse_predicates
+from sdv_prro.rules.rule import Ascending, Increments, Logic, Rule
 from sdv_prro.rules.split_date import OnDates, SplitDate, default_date_name
 
 
@@ -81,24 +80,14 @@ def _date_parts(year: str, month: str, day: str, name: str | None = None) -> Spl
     return SplitDate(name or default_date_name(list(parts)), parts)
 
 
-def _ascending(names: list[str], strict: bool) -> Rule:
-    """SDV's meaning: any two of the cells that are present are in order."""
-    sign = '<' if strict else '<='
-    clauses = [
-        Clause(tuple(Test(name, 'not in', (None,)) for name in (low, high)), Comparison(low, sign, high))
-        for low, high in itertools.combinations(names, 2)
-    ]
-    return Logic(tuple(clauses), f' {sign} '.join(names))
-
-
 def _inequality(low_column_name: str, high_column_name: str, strict_boundaries: bool = False) -> Rule:
-    return _ascending([low_column_name, high_column_name], strict_boundaries)
+    return Ascending.of([low_column_name, high_column_name], strict_boundaries)
 
 
 def _range(
     low_column_name: str, middle_column_name: str, high_column_name: str, strict_boundaries: bool = True
 ) -> Rule:
-    return _ascending([low_column_name, middle_column_name, high_column_name], strict_boundaries)
+    return Ascending.of([low_column_name, middle_column_name, high_column_name], strict_boundaries)
 
 
 def _one_hot(column_names: Any, learning_strategy: str = 'one_hot') -> Rule:

@@ -2,13 +2,14 @@
 
 import operator
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sdv_prro.errors import InputError, RuleError, nearest
+from sdv_prro.rules.precision import coarser_unit, period_start
 from sdv_prro.state import saved_as
 from sdv_prro.table.values import Values
 
@@ -101,6 +102,8 @@ class Comparison:
     column: str
     operator: str
     other: str
+    # For dates: the NumPy unit, such as 'D', that both are cut down to first.
+    unit: str | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -115,7 +118,17 @@ class Comparison:
                 f"Cannot test whether {self}: both must be 'numerical', or both 'datetime'. {RETYPE}"
             )
         values.check_one_clock(self.columns)
-        return self.accepts(relation(values.raw[self.column], values.raw[self.other]))
+        return self.accepts(relation(values.raw[self.column], values.raw[self.other], self.unit))
+
+    def at_real_precision(self, values: Values, by_formats: bool) -> 'Comparison':
+        """The same at the precision of the coarser of two dates, if more of these rows obey that.
+
+        With `by_formats`, as many rows are enough where both columns have a format.
+        """
+        coarse = replace(self, unit=coarser_unit(values, self.columns))
+        gain = coarse.truth(values).sum() - self.truth(values).sum()
+        is_declared = by_formats and all(values.dates.get(name) for name in self.columns)
+        return coarse if gain > 0 or (gain == 0 and is_declared) else self
 
     def accepts(self, relations: np.ndarray) -> np.ndarray:
         """Which of the `relations` of `column` to `other` make the statement true."""
@@ -128,8 +141,9 @@ class Comparison:
 Predicate = Test | Comparison
 
 
-def relation(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+def relation(left: np.ndarray, right: np.ndarray, unit: str | None = None) -> np.ndarray:
     """For each pair of cells: LESS, EQUAL, GREATER, or UNKNOWN if one is missing."""
+    left, right = period_start(left, unit), period_start(right, unit)
     return np.select([left < right, left == right, left > right], [LESS, EQUAL, GREATER], UNKNOWN)
 
 

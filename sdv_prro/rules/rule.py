@@ -1,12 +1,13 @@
 """What every rule can do, and the rules that are plain logic."""
 
+import itertools
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from sdv_prro.rules.predicates import ORDERINGS, Predicate, Test
+from sdv_prro.rules.predicates import ORDERINGS, Comparison, Predicate, Test
 from sdv_prro.state import saved_as
 from sdv_prro.table.values import Values
 
@@ -89,6 +90,32 @@ class Logic(Rule):
 
     def __str__(self) -> str:
         return self.text
+
+
+@saved_as('ascending')
+@dataclass(frozen=True)
+class Ascending(Logic):
+    """SDV's `Inequality` and `Range`: any two of the cells that are present are in order."""
+
+    @classmethod
+    def of(cls, names: list[str], strict: bool) -> 'Ascending':
+        """The rule for these columns, lowest first."""
+        sign = '<' if strict else '<='
+        clauses = [
+            Clause(tuple(Test(name, 'not in', (None,)) for name in (low, high)), Comparison(low, sign, high))
+            for low, high in itertools.combinations(names, 2)
+        ]
+        return cls(tuple(clauses), f' {sign} '.join(names))
+
+    def learn(self, values: Values) -> 'Ascending':
+        # SDV reads the dates' formats for an `Inequality`, but not for a `Range`.
+        by_formats = len(self.columns) == 2
+        clauses = [
+            replace(clause, then=clause.then.at_real_precision(values, by_formats))
+            for clause in self.clauses
+            if isinstance(clause.then, Comparison)
+        ]
+        return replace(self, clauses=tuple(clauses))
 
 
 @saved_as('increments')

@@ -16,10 +16,10 @@ class Chains:
     """The least `high - low` for each two columns that are in order in every row."""
 
     def __init__(self, relations: Mapping[Pair, np.ndarray], extents: Mapping[str, Extent]) -> None:
-        """`relations` says, for each compared pair, which ways its cells can relate."""
+        """`relations` says, for each exactly compared pair, which ways its cells can relate."""
         self.extents = extents
         direct: dict[tuple[str, str], float] = {}
-        for (left, right), can in relations.items():
+        for (left, right, _), can in relations.items():
             step = extents[left].grid.step if extents[left].grid.step == extents[right].grid.step else 0
             gap = 0.0 if can[EQUAL] else step or float(np.finfo(float).tiny)
             if can[:UNKNOWN].any() and not can[GREATER]:

@@ -3,11 +3,13 @@
 import itertools
 import math
 from collections.abc import Hashable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from sdv_prro.rules.combinations import Combinations
+from sdv_prro.rules.precision import period_start
 from sdv_prro.rules.predicates import EQUAL, GREATER, LESS, UNKNOWN, Comparison, Predicate, Test, relation
 from sdv_prro.rules.rule import Clause, Logic
 from sdv_prro.rules.solver.domain import Domain
@@ -15,17 +17,32 @@ from sdv_prro.rules.solver.network import Factor, check_size
 from sdv_prro.table.grid import Extent
 from sdv_prro.table.values import Values
 
-# Two compared columns, in alphabetical order. It is also the variable for how their cells relate.
-Pair = tuple[str, str]
 # A compared column with this few possible values has a class for each, which makes the look-ahead exact.
 MOST_LISTED_NUMBERS = 32
+
+
+class Pair(NamedTuple):
+    """Two compared columns, in alphabetical order. It is also the variable for how their cells relate."""
+
+    left: str
+    right: str
+    # That of the `Comparison`.
+    unit: str | None = None
+
+    @property
+    def columns(self) -> tuple[str, str]:
+        """Both columns."""
+        return self.left, self.right
+
+    def partner(self, name: str) -> str:
+        """The column that `name` is compared with."""
+        return self.right if name == self.left else self.left
 
 
 def compared_pairs(rules: list[Logic | Combinations]) -> list[Pair]:
     """Every two columns that some rule compares, and the two ends of a chain of three."""
     pairs = [_pair(predicate) for predicate in _predicates(rules) if isinstance(predicate, Comparison)]
-    pairs += [pair for trio in _linked(pairs) if len(trio) == 3 for pair in itertools.combinations(trio, 2)]
-    return list(dict.fromkeys(pairs))
+    return list(dict.fromkeys(itertools.chain(pairs, *_trios(pairs))))
 
 
 def build_domains(
@@ -66,10 +83,16 @@ def _shared_cuts(named: np.ndarray, columns: list[Extent]) -> np.ndarray:
 
 def _linked(pairs: list[Pair]) -> list[list[str]]:
     """The groups of columns that comparisons join, each in alphabetical order."""
-    groups = DisjointSet(itertools.chain.from_iterable(pairs))
+    groups = DisjointSet(name for pair in pairs for name in pair.columns)
     for pair in pairs:
-        groups.merge(*pair)
+        groups.merge(*pair.columns)
     return [sorted(group) for group in groups.subsets()]
+
+
+def _trios(pairs: list[Pair]) -> list[tuple[Pair, ...]]:
+    """The three pairs of each group of three columns that are compared exactly."""
+    groups = [group for group in _linked([pair for pair in pairs if not pair.unit]) if len(group) == 3]
+    return [tuple(Pair(*names) for names in itertools.combinations(group, 2)) for group in groups]
 
 
 def rule_factors(rule: Logic | Combinations, domains: Mapping[str, Domain], template: Values) -> list[Factor]:
@@ -99,20 +122,22 @@ def order_factors(pairs: list[Pair], domains: Mapping[str, Domain]) -> list[Fact
     transitive = np.zeros((4, 4, 4), bool)
     a, b, c = np.array(list(itertools.product([0, 1, 2, np.nan], repeat=3))).T
     transitive[relation(a, b), relation(a, c), relation(b, c)] = True
-    trios = [tuple(itertools.combinations(group, 2)) for group in _linked(pairs) if len(group) == 3]
-    return [_pair_factor(pair, domains) for pair in pairs] + [Factor(trio, transitive) for trio in trios]
+    return [_pair_factor(pair, domains) for pair in pairs] + [
+        Factor(trio, transitive) for trio in _trios(pairs)
+    ]
 
 
 def _pair_factor(pair: Pair, domains: Mapping[str, Domain]) -> Factor:
-    left, right = (domains[name] for name in pair)
-    check_size([len(left.support), len(right.support), 4], f'Comparing {pair[0]} with {pair[1]}')
+    left, right = (domains[name] for name in pair.columns)
+    check_size([len(left.support), len(right.support), 4], f'Comparing {pair.left} with {pair.right}')
     table = np.zeros((len(left.support), len(right.support), 4), bool)
-    low, high = left.low[:, None], left.high[:, None]
-    table[:-1, :-1, LESS] = low < right.high
-    table[:-1, :-1, EQUAL] = (low <= right.high) & (high >= right.low)
-    table[:-1, :-1, GREATER] = high > right.low
+    low, high = (period_start(end, pair.unit)[:, None] for end in (left.low, left.high))
+    right_low, right_high = (period_start(end, pair.unit) for end in (right.low, right.high))
+    table[:-1, :-1, LESS] = low < right_high
+    table[:-1, :-1, EQUAL] = (low <= right_high) & (high >= right_low)
+    table[:-1, :-1, GREATER] = high > right_low
     table[-1, :, UNKNOWN] = table[:, -1, UNKNOWN] = True
-    return Factor((*pair, pair), table)
+    return Factor((*pair.columns, pair), table)
 
 
 def _clause_factor(clause: Clause, domains: Mapping[str, Domain], rule: Logic) -> Factor:
@@ -129,12 +154,12 @@ def _truth(predicate: Predicate, domains: Mapping[str, Domain]) -> tuple[Hashabl
     if isinstance(predicate, Test):
         return predicate.column, predicate.truth(domains[predicate.column].examples)
     pair = _pair(predicate)
-    seen_from_column = [LESS, EQUAL, GREATER] if pair == predicate.columns else [GREATER, EQUAL, LESS]
+    seen_from_column = [LESS, EQUAL, GREATER] if pair.columns == predicate.columns else [GREATER, EQUAL, LESS]
     return pair, predicate.accepts(np.array([*seen_from_column, UNKNOWN]))
 
 
 def _pair(comparison: Comparison) -> Pair:
-    return min(comparison.columns), max(comparison.columns)
+    return Pair(min(comparison.columns), max(comparison.columns), comparison.unit)
 
 
 def _predicates(rules: list[Logic | Combinations]) -> list[Predicate]:

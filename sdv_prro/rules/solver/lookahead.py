@@ -8,11 +8,12 @@ import numpy as np
 from sdv_prro.errors import RuleError
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.formula import Arithmetic
+from sdv_prro.rules.precision import period_start
 from sdv_prro.rules.predicates import relation
 from sdv_prro.rules.rule import Logic, Rule
 from sdv_prro.rules.solver import bounds
 from sdv_prro.rules.solver.chains import Chains
-from sdv_prro.rules.solver.factors import build_domains, compared_pairs, order_factors, rule_factors
+from sdv_prro.rules.solver.factors import Pair, build_domains, compared_pairs, order_factors, rule_factors
 from sdv_prro.rules.solver.network import Network
 from sdv_prro.rules.solver.settled import Given, Settled, settled_cells, with_cells
 from sdv_prro.rules.split_date import SplitDate, as_written
@@ -43,7 +44,8 @@ class LookAhead:
         self._factors = [(rule, rule_factors(rule, self.domains, template)) for rule in masked]
         self.network = self._network(range(len(masked)))
         self.chains = Chains(
-            {pair: self.network.feasible(pair, {}, 1)[0][0] for pair in self.pairs}, self.extents
+            {pair: self.network.feasible(pair, {}, 1)[0][0] for pair in self.pairs if not pair.unit},
+            self.extents,
         )
         in_circle = [str(rule) for rule in masked if len(self.chains.circle & set(rule.columns)) > 1]
         if culprits := self._fewest_culprits({}) or in_circle:
@@ -61,8 +63,8 @@ class LookAhead:
         settled = {other: rows for other, rows in settled.items() if other in self._neighbours[name]}
         if name not in self.domains:
             allowed = Allowed.between(len(values), *self.extents[name].range)
-        elif partners := [other for other in settled if (min(name, other), max(name, other)) in self.pairs]:
-            allowed = self._beside(name, partners, values, settled)
+        elif pairs := [pair for pair in self.pairs if name in pair.columns and pair.partner(name) in settled]:
+            allowed = self._beside(name, pairs, values, settled)
         else:
             feasible = self.network.feasible(name, self._evidence(values, settled), len(values))
             allowed = self.domains[name].allowed(*feasible)
@@ -86,7 +88,8 @@ class LookAhead:
             if rule.column in given:
                 cells = bounds.decided(rule, name, self.extents[name], values, given)
                 values, given = with_cells(values, given, name, cells)
-        for name, partner in [*self.pairs, *(pair[::-1] for pair in self.pairs)]:
+        compared = [pair.columns for pair in self.pairs]
+        for name, partner in [*compared, *(names[::-1] for names in compared)]:
             if partner in given and (stuck := ~self.possible(values, given)).any():
                 for cells in bounds.just_past_range(
                     self.extents[name], settled_cells(values, given, partner)
@@ -149,31 +152,38 @@ class LookAhead:
         for name, rows in settled.items():
             if name in evidence and rows is not True:
                 evidence[name] = np.where(rows, evidence[name], -1)
-        for left, right in self.pairs:
+        for pair in self.pairs:
+            left, right, unit = pair
             if left in settled and right in settled:
-                relations = relation(values.raw[left], values.raw[right])
-                evidence[left, right] = np.where(settled[left] & settled[right], relations, -1)
+                relations = relation(values.raw[left], values.raw[right], unit)
+                evidence[pair] = np.where(settled[left] & settled[right], relations, -1)
         return evidence
 
-    def _beside(self, name: str, partners: list[str], values: Values, settled: Settled) -> Allowed:
+    def _beside(self, name: str, pairs: list[Pair], values: Values, settled: Settled) -> Allowed:
         """Cut each row's number line at its settled partners, and ask about each piece in turn."""
         grid, evidence = self.extents[name].grid, self._evidence(values, settled)
+        partners = [pair.partner(name) for pair in pairs]
         cells = [settled_cells(values, settled, other) for other in partners]
         # Rows that agree on all that matters are asked about once.
         index, first = group_rows([*evidence.values(), *cells])
         evidence = {variable: classes[first] for variable, classes in evidence.items()}
         known = [np.broadcast_to(settled[other], len(values))[first] for other in partners]
         cells = [column[first] for column in cells]
-        pairs = [(min(name, other), max(name, other)) for other in partners]
 
         def ask(example: np.ndarray) -> Allowed:
             for pair, column, rows in zip(pairs, cells, known):
-                relations = relation(example, column) if pair[0] == name else relation(column, example)
-                evidence[pair] = np.where(rows, relations, -1)
+                left, right = (example, column) if pair.left == name else (column, example)
+                evidence[pair] = np.where(rows, relation(left, right, pair.unit), -1)
             return self.domains[name].allowed(*self.network.feasible(name, evidence, len(first), pairs))
 
         infinity = np.full(len(first), np.inf)
-        points = np.sort(np.where(np.isnan(cells), np.inf, cells), axis=0)
+        # A partner that stands for a whole day cuts the line at both ends of that day.
+        cuts = [
+            period_start(column, pair.unit, later)
+            for pair, column in zip(pairs, cells)
+            for later in ((0, 1) if pair.unit else (0,))
+        ]
+        points = np.sort(np.where(np.isnan(cuts), np.inf, cuts), axis=0)
         pieces = []
         for position, (start, end) in enumerate(
             itertools.pairwise([-infinity, *points.repeat(2, 0), infinity])
