@@ -2,14 +2,14 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from sdv_prro.atomic import atomic_path
 from sdv_prro.errors import InputError
+from sdv_prro.locations import Location
 
 # Parquet readers pass over names that begin with an underscore.
 NAME = '_manifest.json'
@@ -21,28 +21,37 @@ def fingerprint(rows: pd.DataFrame, constraints: Iterable[Any]) -> str:
     return hashlib.sha256((rows.to_csv() + rules).encode()).hexdigest()
 
 
-def recorded_seed(folder: Path) -> int | None:
+def recorded_seed(folder: Location | str | os.PathLike[str]) -> int | None:
     """The seed of the run that began this folder, if one did."""
-    return _read(folder).get('random_state')
+    return _read(folder if isinstance(folder, Location) else Location.of(folder)).get('random_state')
 
 
-def claim(folder: Path, settings: dict[str, Any]) -> None:
+def claim(folder: Location, settings: dict[str, Any]) -> None:
     """Record the settings in a new or empty folder, or check that they are those it was begun with."""
-    if recorded := _read(folder):
-        for name, value in settings.items():
-            if recorded.get(name) != value:
-                other = 'another model' if name == 'model' else f'{name} {recorded.get(name)}, not {value}'
-                raise InputError(f"'{folder}' was begun with {other}. Delete it, or name another folder.")
-        return
-    if folder.is_file() or any(not path.name.startswith('.') for path in folder.glob('*')):
+    names = [name for name in folder.names() if not name.startswith('.')]
+    if NAME in names:
+        check(folder, settings)
+    elif names or folder.is_file():
         raise InputError(f"'{folder}' holds other data. Name a new or empty folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    with atomic_path(folder / NAME) as scratch:
-        scratch.write_text(json.dumps(settings, indent=2) + '\n', 'utf-8')
+    else:
+        folder.make_folder()
+        with (folder / NAME).writing() as scratch:
+            scratch.write_text(json.dumps(settings, indent=2) + '\n', 'utf-8')
 
 
-def _read(folder: Path) -> dict[str, Any]:
+def check(folder: Location, settings: dict[str, Any]) -> None:
+    """Raise unless the folder records these settings."""
+    if not (recorded := _read(folder)):
+        raise InputError(f"'{folder / NAME}' is missing. On a cluster, name a folder that all workers share.")
+    for name, value in settings.items():
+        if recorded.get(name) != value:
+            other = 'another model' if name == 'model' else f'{name} {recorded.get(name)}, not {value}'
+            raise InputError(f"'{folder}' was begun with {other}. Delete it, or name another folder.")
+
+
+def _read(folder: Location) -> dict[str, Any]:
+    file = folder / NAME
     try:
-        return dict(json.loads((folder / NAME).read_bytes())) if (folder / NAME).is_file() else {}
+        return dict(json.loads(file.system.cat_file(file.path))) if file.is_file() else {}
     except (ValueError, TypeError) as error:
-        raise InputError(f"'{folder / NAME}' is damaged. Delete the folder, or name another.") from error
+        raise InputError(f"'{file}' is damaged. Delete the folder, or name another.") from error

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from importlib.util import find_spec
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sdv_prro.errors import InputError
+from sdv_prro.locations import Location
 
 # Of Parquet's own measure of size, which counts encoded values: in memory it is several times as much.
 PARTITION_BYTES = '32MiB'
@@ -31,7 +31,7 @@ class Partitions:
         import dask.dataframe as dd
 
         if isinstance(source, str | os.PathLike):
-            source = open_parquet(Path(source))
+            source = open_parquet(source)
         if not isinstance(source, dd.DataFrame):
             raise InputError(f'Pass a Dask DataFrame or a path to Parquet, not a {type(source).__name__}.')
         self.frame = source
@@ -71,18 +71,18 @@ def _pick(part: pd.DataFrame, chances: Any, rng: np.random.Generator) -> tuple[p
     return part[had > 0].reset_index(drop=True), had[had > 0]
 
 
-def open_parquet(path: Path) -> Any:
-    """A Parquet file or folder as a Dask DataFrame."""
+def open_parquet(path: str | os.PathLike[str]) -> Any:
+    """A Parquet file or folder, by its path or URL, as a Dask DataFrame."""
     require_dask()
     import dask
     import dask.dataframe as dd
 
-    if not path.exists():
+    if not (location := Location.of(path)).exists():
         raise InputError(f"There is no file or folder '{path}'.")
     try:
         # Otherwise text would come back in another dtype than `pandas.read_parquet` gives.
         with dask.config.set({'dataframe.convert-string': False}):
-            frame = dd.read_parquet(path.resolve(), blocksize=PARTITION_BYTES, split_row_groups='adaptive')
+            frame = dd.read_parquet(location.address, blocksize=PARTITION_BYTES, split_row_groups='adaptive')
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"'{path}' is not a Parquet file or a folder of them: {error}") from error
     return frame.reset_index() if frame.index.name else frame
