@@ -9,7 +9,8 @@ import pandas as pd
 from imblearn.base import BaseSampler
 from imblearn.utils import check_sampling_strategy, check_target_type
 from sdv.metadata import Metadata
-from sklearn.utils.validation import validate_data
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, validate_data
 
 from sdv_prro.checks import whole_number
 from sdv_prro.errors import InputError
@@ -61,17 +62,16 @@ class PRROSampler(Config, BaseSampler):
         Returns:
             This sampler.
         """
-        validate_data(self, X, skip_check_array=True)
-        labels = check_target_type(y)
-        self.sampling_strategy_ = check_sampling_strategy(self.sampling_strategy, labels, self._sampling_type)
+        _, labels = self._frames(X, y)
+        self.sampling_strategy_ = self._rows_by_class(labels)
         return self
 
     def fit_resample(self, X: Any, y: Any, **params: Any) -> tuple[Any, Any]:
         """Fit a synthesizer and add its rows.
 
         Args:
-            X: The features, as a DataFrame or a 2-D array.
-            y: The target, with one value for each row.
+            X: The features, as a DataFrame, a dense 2-D array or a list of rows.
+            y: The target, with one value or one one-hot row for each row.
             **params: Not used.
 
         Returns:
@@ -80,23 +80,18 @@ class PRROSampler(Config, BaseSampler):
         Raises:
             InputError: The shapes do not match, or an option is wrong.
         """
-        if np.ndim(X) != 2 or len(np.squeeze(np.asarray(y)).shape) != 1 or np.shape(X)[0] != len(y):
-            raise InputError('X must be a DataFrame or a 2-D array, and y must hold one label for each row.')
-        features, labels = self._frames(X, y)
-        rows = self._fit_resample(features, labels)
+        real = self._frames(X, y)
         features, labels = (
-            pd.concat([real, new], ignore_index=True) for real, new in zip((features, labels), rows)
+            pd.concat(parts, ignore_index=True) for parts in zip(real, self._fit_resample(*real))
         )
-        if isinstance(y, pd.DataFrame | pd.Series):
-            new_y = labels.to_frame(y.columns[0]) if isinstance(y, pd.DataFrame) else labels.rename(y.name)
-        else:
-            new_y = labels.to_numpy(np.asarray(y).dtype)
-        return (features if isinstance(X, pd.DataFrame) else features.to_numpy(np.asarray(X).dtype)), new_y
+        if _is_one_hot(y):
+            labels = pd.DataFrame(np.eye(np.shape(y)[1], dtype=np.asarray(y).dtype)[labels])
+        return _like(X, features), _like(y, labels)
 
     def _fit_resample(self, X: pd.DataFrame, y: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
         """Only the synthetic rows."""
         if self.num_rows is None:
-            self.fit(X, y.to_numpy())
+            self.sampling_strategy_ = self._rows_by_class(y)
             rows = int(sum(self.sampling_strategy_.values()))
             shares = {label: self.sampling_strategy_.get(label, 0) / max(rows, 1) for label in y.unique()}
         else:
@@ -115,10 +110,25 @@ class PRROSampler(Config, BaseSampler):
         synthetic = self.synthesizer_.sample(rows, class_shares=shares if rows else None)[name]
         return synthetic[X.columns], synthetic[y.name]
 
+    def _rows_by_class(self, labels: pd.Series) -> dict[Any, int]:
+        classes = labels.to_numpy()
+        check_classification_targets(classes)
+        return check_sampling_strategy(self.sampling_strategy, classes, self._sampling_type)
+
     def _frames(self, X: Any, y: Any) -> tuple[pd.DataFrame, pd.Series]:
-        features = X if isinstance(X, pd.DataFrame) else pd.DataFrame(np.asarray(X)).infer_objects()
-        labels = y.iloc[:, 0] if isinstance(y, pd.DataFrame) else y
-        labels = labels if isinstance(labels, pd.Series) else pd.Series(np.ravel(y))
+        """The checked input, as a table and a named column with plain indexes."""
+        try:
+            features = X if isinstance(X, pd.DataFrame) and X.size else _feature_frame(X)
+            validate_data(self, features, y, skip_check_array=True)
+            labels = _label_column(y)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f'X must be a DataFrame or a dense 2-D array, and y its labels. {error}'
+            ) from error
+        if len(features) != len(labels):
+            raise InputError(
+                f'y must hold one label for each row: X has {len(features):,}, and y {len(labels):,}.'
+            )
         name = 'target' if labels.name is None else str(labels.name)
         while name in map(str, features):
             name += '_'
@@ -143,3 +153,30 @@ class PRROSampler(Config, BaseSampler):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         tags.input_tags.sparse = False
         return tags
+
+
+def _feature_frame(X: Any) -> pd.DataFrame:
+    # As objects, the numbers and the text of a list keep their types.
+    cells = check_array(X, dtype=object if isinstance(X, list) else None, ensure_all_finite=False)
+    return pd.DataFrame(cells).infer_objects()
+
+
+def _is_one_hot(y: Any) -> bool:
+    return np.asarray(y).ndim == 2 and np.asarray(y).shape[1] > 1
+
+
+def _label_column(y: Any) -> pd.Series:
+    if isinstance(y, pd.Series | pd.DataFrame) and not _is_one_hot(y):
+        return y if isinstance(y, pd.Series) else y.iloc[:, 0]
+    return pd.Series(check_target_type(np.asarray(y)))
+
+
+def _like(given: Any, rows: pd.DataFrame | pd.Series) -> Any:
+    """The rows in the container, and under the names, that the input came in."""
+    if isinstance(given, pd.Series):
+        return rows.rename(given.name)
+    if isinstance(given, pd.DataFrame):
+        return pd.DataFrame(rows).set_axis(given.columns, axis=1)
+    if isinstance(given, list):
+        return rows.astype(object).to_numpy().tolist()
+    return rows.to_numpy(np.asarray(given).dtype)

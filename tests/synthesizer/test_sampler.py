@@ -2,9 +2,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from imblearn.pipeline import make_pipeline
+from imblearn.utils import estimator_checks as imblearn_checks
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
+from sklearn.utils import estimator_checks as sklearn_checks
 
 from sdv_prro import IfThen, PRROSampler
 from sdv_prro.errors import InputError
@@ -49,6 +52,43 @@ def test_a_pipeline_synthesizes_inside_each_fold_so_noise_scores_as_noise():
     assert (
         cross_val_score(pipeline, X, y, cv=3, scoring='average_precision', error_score='raise').mean() < 0.2
     )
+
+
+QUICK = PRROSampler(epochs=1, label_model=None, random_state=0)
+
+
+@sklearn_checks.parametrize_with_checks([QUICK])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+@imblearn_checks.parametrize_with_checks([QUICK])
+def test_imbalanced_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_lists_and_one_hot_frames_keep_their_form(real):
+    X, y = real[['plan', 'calls']].to_numpy().tolist(), pd.get_dummies(real['churn'])
+    new_X, new_y = clone(QUICK).fit_resample(X, y)
+    assert new_X[: len(X)] == X
+    assert [type(cell) for cell in new_X[-1]] == [str, int]
+    assert new_y.head(len(y)).equals(y)
+    assert new_y['yes'].sum() == new_y['no'].sum() == len(new_X) / 2
+
+
+def test_the_options_reach_the_synthesizer(real):
+    sampler = PRROSampler(num_rows=10, majority_kept=0.5, epochs=1, random_state=0)
+    sampler.fit_resample(real.drop(columns='churn'), real['churn'])
+    assert sampler.synthesizer_.get_utility_settings()['majority_kept'] == 0.5
+
+
+@pytest.mark.parametrize(
+    'X', [np.zeros((4, 0)), np.zeros(4), sparse.eye(4).tocsr(), pd.DataFrame(index=range(4))]
+)
+@pytest.mark.parametrize('method', ['fit', 'fit_resample'])
+def test_what_is_no_table_is_refused(X, method):
+    with pytest.raises(InputError, match='dense 2-D array'):
+        getattr(PRROSampler(), method)(X, [0, 0, 0, 1])
 
 
 def test_mismatched_input_is_refused():
