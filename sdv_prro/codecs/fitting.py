@@ -12,6 +12,7 @@ from sdv_prro.codecs.calendar import Calendar, CalendarBins
 from sdv_prro.codecs.categories import Categories, made_up_labels
 from sdv_prro.codecs.codec import Codec
 from sdv_prro.codecs.sketch import fit_bins
+from sdv_prro.codecs.tails import with_open_tails
 from sdv_prro.errors import LimitError
 from sdv_prro.table.grid import Grid, sentinels
 from sdv_prro.table.people import FEWEST_PEOPLE
@@ -45,6 +46,8 @@ class CodecOptions:
     grid: Grid | None = None
     # Values that get bin edges on both sides.
     cuts: Sequence[float] = ()
+    # How far numbers may run on past their range. None keeps them inside it.
+    limits: tuple[float, float] | None = None
 
 
 def fit_codec(
@@ -66,10 +69,12 @@ def fit_codec(
         numbered = fit_bins(
             calendar.numbers(raw), Grid(1.0), options.num_bins, blur, protected, False, cuts, True
         )
-        return CalendarBins(calendar, numbered, apart)
+        limits = options.limits and tuple(calendar.numbers(np.array(options.limits)))
+        return CalendarBins(calendar, with_open_tails(numbered, raw, limits), apart)
     grid = Grid.of_dates(raw) if is_date else options.grid or Grid.of_numbers(raw)
     raw = raw if is_date else grid.snap(raw)
-    return fit_bins(raw, grid, options.num_bins, blur, protected, options.seen_only, options.cuts, is_date)
+    bins = fit_bins(raw, grid, options.num_bins, blur, protected, options.seen_only, options.cuts, is_date)
+    return with_open_tails(bins, raw, options.limits)
 
 
 def _common_sentinels(raw: np.ndarray, people: np.ndarray | None) -> list[float]:
