@@ -112,6 +112,22 @@ class ColumnTokenizer(BaseTransformer, abc.ABC):
         return self._storage.restore(raw, self._codec.categories).to_frame()
 
 
+def is_taken_over(transformer: Any) -> bool:
+    """Whether a synthesizer can fit the codec itself: a tokenizer whose subclass adds no step of its own."""
+    steps = (
+        'fit',
+        'transform',
+        'fit_transform',
+        'reverse_transform',
+        '_fit',
+        '_transform',
+        '_reverse_transform',
+    )
+    return isinstance(transformer, ColumnTokenizer) and all(
+        getattr(type(transformer), step) is getattr(ColumnTokenizer, step) for step in steps
+    )
+
+
 class CategoricalTokenizer(ColumnTokenizer, abc.ABC):
     """One token for each category.
 

@@ -9,10 +9,11 @@ import pandas as pd
 from sdv.metadata import Metadata
 
 from sdv_prro.codecs.fitting import CodecOptions
+from sdv_prro.codecs.tails import storable_range
 from sdv_prro.errors import InputError
 from sdv_prro.model.config import Config
 from sdv_prro.model.fit import RealTable
-from sdv_prro.plugin.rdt.tokenizers import ColumnTokenizer
+from sdv_prro.plugin.rdt.tokenizers import is_taken_over
 from sdv_prro.plugin.sdv.constraints import is_rule
 from sdv_prro.plugin.sdv.rewrites import fit_rewrites
 from sdv_prro.plugin.sdv.rules import rules_of
@@ -36,6 +37,7 @@ def prepare(
     constraints: list[Any],
     transformers: Mapping[str, Any],
     config: Config,
+    enforce_min_max_values: bool,
     enforce_rounding: bool,
     locales: list[str],
 ) -> RealTable:
@@ -46,7 +48,7 @@ def prepare(
         raise InputError(
             'Nothing can be learned from one row but that row. Pass protect_rare_values=False to copy it.'
         )
-    tokenizers = {name: x for name, x in transformers.items() if isinstance(x, ColumnTokenizer)}
+    tokenizers = {name: x for name, x in transformers.items() if is_taken_over(x)}
     generators = {name: x for name, x in transformers.items() if x.is_generator()}
     needed = {name for rule in rules for name in rule.columns} | ({target} if target else set())
     if faked := needed & generators.keys():
@@ -81,6 +83,11 @@ def prepare(
     options = {
         name: _codec_options(options[name], rows[name], spec, enforce_rounding) for name in spec.learned
     }
+    if not enforce_min_max_values:
+        options = {
+            name: replace(x, limits=storable_range(rows[name], spec.columns[name]))
+            for name, x in options.items()
+        }
     return RealTable(real.columns.tolist(), rows, weights, spec, rules, options, generators, rewrites)
 
 

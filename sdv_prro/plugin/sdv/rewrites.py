@@ -1,4 +1,4 @@
-"""Fit the user's own code: programmable constraints, and RDT transformers that are not ours."""
+"""Fit the user's own code: programmable constraints, and RDT transformers with steps that are not ours."""
 
 from collections.abc import Collection, Mapping
 from copy import deepcopy
@@ -10,6 +10,7 @@ from sdv.metadata import Metadata
 
 from sdv_prro.errors import InputError
 from sdv_prro.model.rewrites import Rewrites
+from sdv_prro.plugin.rdt.tokenizers import ColumnTokenizer
 from sdv_prro.plugin.sdv.validation import without_real_values
 
 
@@ -48,14 +49,15 @@ def fit_rewrites(
         if name in needed or name not in table:
             raise InputError(
                 f'Column {name!r} is the target or part of a rule, so it takes only a tokenizer '
-                f'such as NumericalTokenizer, not {transformer.get_name()}.'
+                f'such as NumericalTokenizer, with no code of your own, and not {transformer.get_name()}.'
             )
         rewrites.transformers.append(fitted := deepcopy(transformer))
         rewrites.hidden.append(name)
         table = fitted.fit_transform(table, name)
         for output, sdtype in fitted.get_output_sdtypes().items():
+            as_number = 'ordinal' if isinstance(fitted, ColumnTokenizer) else 'numerical'
             is_number = sdtype in ('float', 'integer')
-            described['columns'][output] = {'sdtype': 'numerical' if is_number else 'categorical'}
+            described['columns'][output] = {'sdtype': as_number if is_number else 'categorical'}
     return rewrites, table, described
 
 
