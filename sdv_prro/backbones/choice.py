@@ -70,11 +70,11 @@ def backbone_state(backbone: Backbone) -> dict[str, Any]:
     }
 
 
-def load_backbone(saved: dict[str, Any], fields: list[Field]) -> Backbone:
-    """The inverse of `backbone_state`, on the CPU. `fields` are those of all the steps of a row."""
+def load_backbone(saved: dict[str, Any], fields: list[Field], device: torch.device) -> Backbone:
+    """The inverse of `backbone_state`. `fields` are those of all the steps of a row."""
     read = [field for field in fields if field.name in saved['steps']]
     if saved['kind'] == 'compact':
-        return CompactBackbone.from_state(read, saved['state'])
+        return CompactBackbone.from_state(read, saved['state']).to(device)
     from sdv_prro.backbones.pretrained.backbone import PretrainedBackbone
 
-    return PretrainedBackbone.from_state(read, saved['state'])
+    return PretrainedBackbone.from_state(read, saved['state'], device)

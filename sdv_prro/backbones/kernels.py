@@ -1,6 +1,8 @@
 """The quickest way to run a dense layer on this machine."""
 
 import contextlib
+import functools
+from pathlib import Path
 
 import torch
 
@@ -8,9 +10,16 @@ import torch
 MANY_ROWS = 768
 
 
+@functools.cache
+def cpu_has_bfloat16() -> bool:
+    """Whether Linux reports a processor that computes in bfloat16. Emulating it is slower than float32."""
+    description = Path('/proc/cpuinfo')
+    return description.is_file() and b'avx512_bf16' in description.read_bytes()
+
+
 def half_precision(inputs: torch.Tensor) -> contextlib.AbstractContextManager[object]:
     """Train in bfloat16 where the processor has it and the batch is large enough to gain."""
-    if inputs.is_cpu and len(inputs) >= MANY_ROWS and torch.cpu.get_capabilities().get('avx512_bf16'):
+    if inputs.is_cpu and len(inputs) >= MANY_ROWS and cpu_has_bfloat16():
         return torch.autocast('cpu', torch.bfloat16)
     return contextlib.nullcontext()
 

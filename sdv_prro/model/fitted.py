@@ -1,7 +1,7 @@
 """A fitted table as DataFrames: learned cells, made-up cells and the user's own constraints together."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from sdv_prro.errors import ConditionError, InputError, RuleError, nearest
 from sdv_prro.model.measure import RealRows
 from sdv_prro.model.rewrites import Rewrites
 from sdv_prro.model.table_model import TableModel
+from sdv_prro.rules.rule import Rule
 from sdv_prro.sampling.requests import Request
 from sdv_prro.sampling.writer import Known
 from sdv_prro.table.schema import Schema
@@ -18,7 +19,6 @@ from sdv_prro.table.values import with_text_names
 from sdv_prro.target.labelling import Target
 from sdv_prro.target.shares import all_shares, class_counts
 
-TRIES = 100
 MOST_CANDIDATES = 100_000
 # As in SDV, a float that only rejection can reach matches within this share.
 FLOAT_TOLERANCE = 0.01
@@ -33,6 +33,17 @@ class Stream:
     is_shard: bool = False
 
 
+@dataclass(frozen=True)
+class Batching:
+    """The most rows that the model writes at once, and how long to search for rows that are accepted."""
+
+    rows: int | None = None
+    tries: int = 100
+
+
+UNBATCHED = Batching()
+
+
 @dataclass
 class FittedTable:
     """`model` is None if every column is made up."""
@@ -45,6 +56,8 @@ class FittedTable:
     model: TableModel | None
     # The real rows, for rules that are added later and learn from them. They are never saved.
     real: RealRows | None = field(default=None, repr=False)
+    # With `enforce_rules=False`: the learned rules and fitted constraints that only validation reads.
+    unenforced: list[Any] = field(default_factory=list)
 
     @property
     def names(self) -> list[str]:
@@ -57,7 +70,7 @@ class FittedTable:
         return self.model.writer.target if self.model else None
 
     def sample(
-        self, rows: int, shares: Mapping[Any, float] | None, stream: Stream, tries: int = TRIES
+        self, rows: int, shares: Mapping[Any, float] | None, stream: Stream, batching: Batching = UNBATCHED
     ) -> pd.DataFrame:
         """Free rows or, with `shares`, exactly those shares of each class, shuffled."""
         cells, target = pd.DataFrame(index=range(rows)), self.target
@@ -69,18 +82,18 @@ class FittedTable:
             cells[target.name] = stream.rng.permutation(classes.to_numpy())
         elif shares is not None:
             raise InputError('class_shares needs a synthesizer whose target has classes.')
-        return self.complete(Request.whole(cells), stream, tries)
+        return self.complete(Request.whole(cells), stream, batching)
 
-    def complete(self, request: Request, stream: Stream, tries: int) -> pd.DataFrame:
+    def complete(self, request: Request, stream: Stream, batching: Batching) -> pd.DataFrame:
         """Exactly one row for each of the request's, in the same order."""
         self.check_names(request.cells)
         known = (
             request.known(self.schema, self.model.writer.layout, self.rewrites.hidden) if self.model else None
         )
         if self.rewrites and len(request):
-            table = self._by_rejection(request, known, stream, tries)
+            table = self._by_rejection(request, known, stream, batching)
         else:
-            table = self._candidates(np.arange(len(request)), known, request.fills_gaps, stream)
+            table = self._candidates(np.arange(len(request)), known, request.fills_gaps, stream, batching)
         for name in request.cells:
             if name not in self.schema.learned or name in self.rewrites.hidden:
                 table[name] = fill(request.cells[name].infer_objects(), table[name], ~request.given[name])
@@ -97,7 +110,7 @@ class FittedTable:
         gaps = np.flatnonzero(cells.isna().any(axis=1) | (cells.shape[1] < len(self.labels)))
         partial = with_text_names(cells.take(gaps))
         request = Request(partial, partial.notna(), False, False, fills_gaps=True)
-        written = with_text_names(self.complete(request, stream, TRIES)).set_axis(gaps)
+        written = with_text_names(self.complete(request, stream, UNBATCHED)).set_axis(gaps)
         columns = [fill(cells[name], written[name], cells[name].isna()) for name in cells]
         added = [(label, name) for label, name in zip(self.labels, self.names) if name not in cells]
         result = pd.concat(columns + [written[name] for _, name in added], axis=1)
@@ -122,10 +135,17 @@ class FittedTable:
 
     def first_broken_rule(self, table: pd.DataFrame) -> str | None:
         """A sentence on the first rule that some row breaks."""
-        values = self.schema.read(with_text_names(table))
-        for rule in self.model.rules if self.model else ():
+        cells, unenforced = with_text_names(table), self.unenforced
+        rules = [*(self.model.rules if self.model else ()), *(x for x in unenforced if isinstance(x, Rule))]
+        values = self.schema.read(cells)
+        for rule in rules:
+            if lacking := [name for name in rule.columns if name not in cells]:
+                raise InputError(f"The rule '{rule}' needs the column {lacking[0]!r}, which the table lacks.")
             if broken := table.index[~rule.holds(values)].tolist():
                 return f"{len(broken):,} rows break the rule '{rule}', such as {broken[:5]}."
+        judging = [*self.rewrites.judging, *(x for x in unenforced if not isinstance(x, Rule))]
+        if broken := table.index[~replace(self.rewrites, judging=judging).accepted(cells)].tolist():
+            return f'{len(broken):,} rows break a programmable constraint, such as {broken[:5]}.'
         return None
 
     def check_names(self, cells: pd.DataFrame) -> None:
@@ -134,20 +154,19 @@ class FittedTable:
             raise ConditionError(f'The table has no column {unknown[0]!r}.{nearest(unknown[0], self.names)}')
 
     def _candidates(
-        self, rows: np.ndarray, known: Known | None, fills_gaps: bool, stream: Stream
+        self, rows: np.ndarray, known: Known | None, fills_gaps: bool, stream: Stream, batching: Batching
     ) -> pd.DataFrame:
         """A row, as the model sees the table, for each of these rows of the request."""
         columns = {}
         if self.model and known is not None:
-            if not len(rows):
-                values = self.model.writer.layout.template.with_raw(
-                    dict.fromkeys(self.schema.learned, np.empty(0))
-                )
-            elif known.given or fills_gaps:
-                values = self.model.complete(known.take(rows), stream.rng, fills_gaps)
-            else:
-                values = self.model.sample(len(rows), stream.rng)
-            columns = self.schema.write(values)
+            size = batching.rows or max(len(rows), 1)
+            first, *others = [
+                self.model.complete(known.take(batch), stream.rng, fills_gaps)
+                if known.given or fills_gaps
+                else self.model.sample(len(batch), stream.rng)
+                for batch in (rows[start : start + size] for start in range(0, len(rows), size))
+            ] or [self.model.writer.layout.template.with_raw(dict.fromkeys(self.schema.learned, np.empty(0)))]
+            columns = self.schema.write(first.append(others) if others else first)
         for name in self.schema.generated:
             columns[name] = self._made_up(name, len(rows), stream)
         return pd.DataFrame({name: columns[name] for name in self.schema.storage}, copy=False)
@@ -156,29 +175,35 @@ class FittedTable:
         return self.schema.make_up(name, stream.first_row, max(rows, 1), stream.rng, stream.is_shard)[:rows]
 
     def _by_rejection(
-        self, request: Request, known: Known | None, stream: Stream, tries: int
+        self, request: Request, known: Known | None, stream: Stream, batching: Batching
     ) -> pd.DataFrame:
         """Give each row of the request the first of its candidates that the user's own code accepts."""
-        pending, parts, tried, passed = np.arange(len(request)), [], 0, 0
+        pending, kept, tried, passed = np.arange(len(request)), pd.DataFrame(), 0, 0
         while len(pending):
-            if tried >= tries * max(len(request), MOST_CANDIDATES // 5):
+            if tried >= batching.tries * max(len(request), MOST_CANDIDATES // 5):
                 raise RuleError(
                     f'Only {len(request) - len(pending):,} of the {len(request):,} rows met your own '
                     f'constraints and the conditions in {tried:,} tries. Raise max_tries_per_batch.'
                 )
             copies = min(-(-(tried + 1) // (passed + 1)), max(MOST_CANDIDATES // len(pending), 1))
             rows = np.tile(pending, copies)
-            table = self.rewrites.undo(self._candidates(rows, known, request.fills_gaps, stream), stream.rng)
+            table = self._candidates(rows, known, request.fills_gaps, stream, batching)
+            table = self.rewrites.undo(table, stream.rng)
             table = table.set_axis(rows[table.index])
             table = table[_matches(table, request, self.rewrites.hidden)] if len(table) else table
+            if len(kept) and len(table):
+                # A constraint may judge a row by the others, as one that demands unique values does.
+                table = table[self.rewrites.accepted(pd.concat([kept, table]))[len(kept) :]]
             tried, passed = tried + len(rows), passed + len(table)
             if not request.cells.shape[1]:
                 # With nothing given, any row will do for any request.
                 table = table.head(len(pending)).set_axis(pending[: len(table)])
             if len(table):
-                parts.append(table[~table.index.duplicated()])
-                pending = np.setdiff1d(pending, table.index)
-        table = pd.concat(parts).sort_index().reset_index(drop=True)
+                table = table[~table.index.duplicated()]
+                kept = (pd.concat([kept, table]) if len(kept) else table).sort_index()
+                kept = kept[self.rewrites.accepted(kept)]
+                pending = np.setdiff1d(np.arange(len(request)), kept.index)
+        table = kept.reset_index(drop=True)
         return table.assign(**{name: self._made_up(name, len(table), stream) for name in self.keys})
 
 

@@ -39,6 +39,18 @@ class Rewrites:
             table = _valid(constraint, table)
         return table
 
+    def accepted(self, table: pd.DataFrame) -> np.ndarray:
+        """Which rows of a table in the real columns are valid beside the others, as a unique value is."""
+        table = seen = table.reset_index(drop=True)
+        for constraint in self.chained:
+            seen = _valid(constraint, seen)
+            if len(seen) and constraint is not self.chained[-1]:
+                seen = constraint.transform(seen)
+        seen = table.loc[seen.index]
+        for constraint in self.judging:
+            seen = _valid(constraint, seen)
+        return table.index.isin(seen.index)
+
 
 def _valid(constraint: Any, table: pd.DataFrame) -> pd.DataFrame:
     return table[np.asarray(constraint.is_valid(table), bool)] if len(table) else table

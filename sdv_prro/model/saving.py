@@ -1,4 +1,4 @@
-"""A fitted table as plain state, and back."""
+"""The parts of a fitted table that are saved, and the table from those parts."""
 
 from typing import Any
 
@@ -7,9 +7,9 @@ from sdv_prro.model.fitted import FittedTable
 from sdv_prro.model.table_model import TableModel
 from sdv_prro.rules.solver.lookahead import LookAhead
 from sdv_prro.sampling.writer import Writer
-from sdv_prro.state import from_state, to_state
+from sdv_prro.torch_settings import standard_settings
 
-_PARTS = ('labels', 'keys', 'schema', 'rewrites')
+_PARTS = ('labels', 'keys', 'schema', 'rewrites', 'unenforced')
 
 
 def table_state(table: FittedTable) -> dict[str, Any]:
@@ -24,16 +24,18 @@ def table_state(table: FittedTable) -> dict[str, Any]:
             'target': writer.target,
             'losses': table.model.losses,
         }
-    return to_state(parts)
+    return parts
 
 
-def load_table(state: dict[str, Any], device: str) -> FittedTable:
+@standard_settings()
+def load_table(parts: dict[str, Any], device: str) -> FittedTable:
     """The inverse of `table_state`."""
-    parts, model = from_state(state), None
+    model = None
     if saved := parts.get('model'):
         layout = saved['layout']
-        backbone = load_backbone(parts['backbone'], [step.field(layout.template) for step in layout.steps])
+        fields = [step.field(layout.template) for step in layout.steps]
+        backbone = load_backbone(parts['backbone'], fields, pick_device(device))
         look_ahead = LookAhead(saved['rules'], layout.extents, layout.template)
-        writer = Writer(layout, backbone.to(pick_device(device)), look_ahead, saved['target'])
+        writer = Writer(layout, backbone, look_ahead, saved['target'])
         model = TableModel(writer, saved['losses'])
     return FittedTable(**{name: parts[name] for name in _PARTS}, model=model)

@@ -2,8 +2,10 @@ import os
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import dask.dataframe as dd
+import fsspec
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
@@ -113,6 +115,53 @@ def test_fit_takes_a_dask_frame_or_a_path(model, tmp_path):
     from_path = fit(tmp_path / 'log.parquet').sample_shard(0, 50, 0)
     pd.testing.assert_frame_equal(from_path, model.sample_shard(0, 50, 0))
     assert fit(dd.from_pandas(TABLE, 3)).sample(50)['log'].shape == (50, 6)
+
+
+@pytest.mark.parametrize('protocol', ['memory', 'file'])
+def test_urls_are_written_resumed_and_read(model, tmp_path, monkeypatch, protocol):
+    monkeypatch.chdir(tmp_path)
+    root = f'{protocol}://{tmp_path}/bucket'
+    _, lost = model.sample_to_parquet(200, f'{root}/out', shard_rows=100, random_state=3)
+    fsspec.filesystem(protocol).rm(str(lost))
+    model.sample_to_parquet(200, f'{root}/out', shard_rows=100)
+    model.sample_to_parquet(200, 'local', shard_rows=100, random_state=3)
+    pd.testing.assert_frame_equal(pd.read_parquet(f'{root}/out'), pd.read_parquet('local'))
+    with pytest.raises(InputError, match='num_rows 200, not 5'):
+        model.sample_to_parquet(5, f'{root}/out')
+    assert len(fit(f'{root}/out').sample(5)['log']) == 5
+    with pytest.raises(InputError, match='no file or folder'):
+        fit(f'{root}/absent')
+
+    model.sample(7, output_folder_path=f'{root}/csv')
+    assert len(pd.read_csv(f'{root}/csv/log.csv')) == 7
+    model.save(f'{root}/model.pkl')
+    assert fsspec.filesystem(protocol).size(f'{root}/model.pkl') > 1000
+    assert set(os.listdir()) <= {'local', 'bucket'}
+
+
+def test_an_unknown_protocol_is_refused(model):
+    with pytest.raises(InputError, match='nosuch'):
+        model.sample_to_parquet(5, 'nosuch://bucket/out')
+
+
+def test_a_run_finishes_although_an_equal_one_clears_its_scratch_file(model, tmp_path, monkeypatch):
+    settings = {'num_rows': 30, 'folder': tmp_path / 'out', 'shard_rows': 10}
+
+    def overtaken(table, scratch):
+        monkeypatch.undo()
+        model.sample_to_parquet(**settings)
+        pq.write_table(table, scratch)
+
+    monkeypatch.setattr(pq, 'write_table', overtaken)
+    assert len(model.sample_to_parquet(**settings)) == 3
+    assert pd.read_parquet(tmp_path / 'out')['id'].nunique() == 30
+
+
+def test_equal_runs_at_once_all_finish(model, tmp_path):
+    with ThreadPoolExecutor(3) as pool:
+        runs = [pool.submit(model.sample_to_parquet, 100, tmp_path / 'out', shard_rows=10) for _ in range(3)]
+    assert [len(run.result()) for run in runs] == [10] * 3
+    assert pd.read_parquet(tmp_path / 'out')['id'].nunique() == 100
 
 
 def test_a_cluster_that_loses_a_worker_writes_the_same_rows(model, tmp_path):

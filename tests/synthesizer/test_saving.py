@@ -1,3 +1,4 @@
+import copy
 import pickle
 import pickletools
 import struct
@@ -21,8 +22,7 @@ def reloaded(synthesizer, folder):
 
 
 def state_of(synthesizer):
-    _, [state] = synthesizer.__reduce__()
-    return state
+    return pickle.loads(synthesizer.__reduce__()[1][0]['content'])
 
 
 def test_a_loaded_model_goes_on_where_it_stopped(backbone, tmp_path):
@@ -61,24 +61,58 @@ def test_an_unfitted_model_keeps_its_setup(real, tmp_path):
     assert sample(loaded).equals(sample(synthesizer))
 
 
-def test_the_file_names_no_code_but_the_loader_and_numpy():
+@pytest.mark.parametrize('target', ['late', 'price', 'count'])
+def test_the_file_names_no_code_but_the_loader(backbone, target):
     table, metadata, rules = make.orders()
-    content = pickle.dumps(fit(table, metadata, rules, target='late'), protocol=2)
+    options = {'random_state': np.int64(0), 'public_columns': np.array(['kind']), 'epochs': 1}
+    options |= {'class_shares': {np.int64(5): np.float32(0.5)}} if target == 'count' else {}
+    synthesizer = fit(table, metadata, rules, target=target, **backbone | options)
+    content = pickle.dumps((synthesizer, state_of(synthesizer)), protocol=2)
     named = {argument for opcode, argument, _ in pickletools.genops(content) if opcode.name == 'GLOBAL'}
-    assert {name for name in named if not name.startswith(('numpy', '_codecs', '__builtin__'))} == {
+    assert {name for name in named if not name.startswith(('_codecs', '__builtin__'))} == {
         'sdv_prro.storage load'
     }
 
 
+def test_changed_bytes_are_noticed(fitted, tmp_path):
+    fitted.save(path := tmp_path / 'model.pkl')
+    content = path.read_bytes()
+    # The first and last bytes are pickle's own instructions, which it reads before any code of ours runs.
+    for start in np.linspace(150, len(content) - 20, 30, dtype=int):
+        flipped = bytes(byte ^ 0x55 for byte in content[start : start + 4])
+        path.write_bytes(content[:start] + flipped + content[start + 4 :])
+        with pytest.raises(InputError, match=r'^The model file is damaged[^\n]*$'):
+            load_synthesizer(path)
+
+
+class Labelled(PRROSynthesizer):
+    def __init__(self, metadata, label, **options):
+        self.label, self.draw = label, self.sample
+        super().__init__(metadata, **options)
+
+    def sample(self, num_rows):
+        return super().sample(num_rows)['t'].assign(label=self.label)
+
+
+def test_a_subclass_survives_saving_and_copying(real, tmp_path):
+    synthesizer = Labelled(describe(real), 'fake', target='churn', epochs=1, verbose=False)
+    synthesizer.fit({'t': real})
+    copies = [reloaded(synthesizer, tmp_path), copy.deepcopy(synthesizer)]
+    rows = synthesizer.sample(20)
+    for other in copies:
+        assert (type(other), other.target, other.epochs) == (Labelled, 'churn', 1)
+        assert other.draw(20).equals(rows)
+
+
 def test_a_newer_format_asks_for_an_upgrade(fitted):
     with pytest.raises(InputError, match='Upgrade sdv-prro'):
-        storage.load(state_of(fitted) | {'format_version': 99})
+        storage.load(storage.sealed(state_of(fitted)) | {'format_version': 99})
 
 
 def test_a_model_from_a_gpu_loads_without_one(fitted):
     state = state_of(fitted)
     state['options']['device'] = 'cuda:7'
-    assert len(sample(storage.load(state), 5)) == 5
+    assert len(sample(storage.load(storage.sealed(state)), 5)) == 5
 
 
 def test_a_failed_save_leaves_the_old_file(fitted, tmp_path, monkeypatch):

@@ -168,8 +168,10 @@ class PretrainedBackbone(Backbone):
         }
 
     @classmethod
-    def from_state(cls, fields: list[Field], state: dict[str, Any]) -> 'PretrainedBackbone':
-        """The inverse of `to_state`, on the CPU and without a network."""
+    def from_state(
+        cls, fields: list[Field], state: dict[str, Any], device: torch.device = CPU
+    ) -> 'PretrainedBackbone':
+        """The inverse of `to_state`, in the precision that suits `device`. It downloads nothing."""
         options = Options.parse(state['options'])
         model, tokenizer = loading.from_files(state['files'], options.trust_remote_code)
         script = Script(tokenizer, [field.name for field in fields], state['texts'])
@@ -180,7 +182,7 @@ class PretrainedBackbone(Backbone):
         for trie, shares, bias in zip(script.tries, state['shares'], state['biases']):
             trie.set_shares(shares)
             trie.bias = torch.tensor(bias)
-        backbone = cls(fields, script, Network(model), options, CPU)
+        backbone = cls(fields, script, Network(model), options, device)
         backbone.network.set_packed(state['is_packed'])
         backbone.network.freeze()
         return backbone

@@ -51,7 +51,10 @@ def _attributes(source: Any) -> dict[str, Any]:
     else:
         attributes = getattr(source, '__dict__', {})
     if not isinstance(attributes, dict) or not {'llm', 'columns', 'num_cols'} <= attributes.keys():
-        raise InputError('Expected a fitted be_great.GReaT, or the folder that its save method wrote.')
+        raise InputError(
+            'Expected a fitted be_great.GReaT, or the folder that its save method wrote. To fit one, install '
+            "be-great, which is this package's extra 'great'."
+        )
     if not attributes['columns']:
         raise InputError('The GReaT model has not been fitted. Call its fit method first.')
     return attributes

@@ -82,10 +82,10 @@ def from_files(files: dict[str, bytes], trust_remote_code: bool) -> tuple[Any, A
 
 @contextlib.contextmanager
 def _no_progress_bars() -> Iterator[None]:
-    previous = transformers.logging.set_tqdm_hook(
-        lambda factory, args, kwargs: factory(*args, **kwargs | {'disable': True})
-    )
+    were_shown = transformers.logging.is_progress_bar_enabled()
+    transformers.logging.disable_progress_bar()
     try:
         yield
     finally:
-        transformers.logging.set_tqdm_hook(previous)
+        if were_shown:
+            transformers.logging.enable_progress_bar()

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from sdv_prro.backbones.kernels import cpu_has_bfloat16
 from sdv_prro.errors import InputError, nearest
 
 PRECISIONS = ('auto', 'bf16', 'fp32')
@@ -67,4 +68,4 @@ def _unset_or_positive(value: Any, kind: type) -> bool:
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == 'cuda':
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return device.type == 'cpu' and bool(torch.cpu.get_capabilities().get('avx512_bf16'))
+    return device.type == 'cpu' and cpu_has_bfloat16()

@@ -1,8 +1,10 @@
 """The rules of a synthesizer's constraints, and how a fitted model takes on more of them."""
 
+import warnings
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sdv.metadata import Metadata
 
 from sdv_prro.errors import RuleError
@@ -26,8 +28,21 @@ def rules_of(constraints: list[Any]) -> list[Rule]:
     return rules_from_dicts(constraint.to_dict() for constraint in constraints if is_rule(constraint))
 
 
-def add_to_fitted(fitted: FittedTable, added: list[Any], metadata: Metadata) -> None:
-    """Enforce more constraints without training again. Nothing changes if that is impossible."""
+def unenforced(
+    fitted: FittedTable, constraints: list[Any], real: pd.DataFrame, metadata: Metadata
+) -> list[Any]:
+    """The constraints of a fit that did not enforce them, ready to judge rows."""
+    with warnings.catch_warnings(action='ignore'):  # The fit has said which real rows break them.
+        rules = learn_rules(rules_of(constraints), fitted.real) if fitted.real else []
+    return [*rules, *_programmed(constraints, with_text_names(real), metadata)]
+
+
+def _programmed(constraints: list[Any], table: pd.DataFrame, metadata: Metadata) -> list[Any]:
+    return [fitted_constraint(x, table, metadata) for x in constraints if not is_rule(x)]
+
+
+def add_to_fitted(fitted: FittedTable, added: list[Any], metadata: Metadata, enforce: bool) -> None:
+    """Take on more constraints without training again. Nothing changes if that is impossible."""
     rules = rules_of(added)
     for name in (name for rule in rules for name in rule.columns):
         if name in fitted.schema.generated or name in fitted.rewrites.hidden:
@@ -35,13 +50,17 @@ def add_to_fitted(fitted: FittedTable, added: list[Any], metadata: Metadata) -> 
                 f'Column {name!r} was not learned as it is, so a rule on it needs a new synthesizer.'
             )
     stand_in = with_text_names(fitted.sample(STAND_IN_ROWS, None, Stream(np.random.default_rng(0), 0, True)))
-    judging = [fitted_constraint(x, stand_in, metadata) for x in added if not is_rule(x)]
+    judging = _programmed(added, stand_in, metadata)
     if fitted.model and rules:
         if fitted.real is not None:
             rules = learn_rules(rules, fitted.real)
         else:
             rules = [_learned_without_real_rows(rule, fitted.schema.read(stand_in)) for rule in rules]
             warn_of_unseen_values(rules, fitted.model.writer.layout.template)
+    if not enforce:
+        fitted.unenforced += [*rules, *judging]
+        return
+    if fitted.model and rules:
         fitted.model = fitted.model.with_rules(rules)
     fitted.rewrites.judging += judging
 

@@ -20,13 +20,13 @@ from sdv.metadata import Metadata
 from sdv.single_table.base import BaseSingleTableSynthesizer
 
 from sdv_prro import storage
-from sdv_prro.atomic import atomic_path
 from sdv_prro.backbones.choice import check_backbone, pick_device
 from sdv_prro.checks import whole_number
 from sdv_prro.errors import ConditionError, InputError
-from sdv_prro.model.config import Config, check_config, with_option_docs
+from sdv_prro.locations import Location
+from sdv_prro.model.config import Config, check_config, options_of, with_option_docs
 from sdv_prro.model.fit import fit_table
-from sdv_prro.model.fitted import FittedTable, Stream
+from sdv_prro.model.fitted import Batching, FittedTable, Stream
 from sdv_prro.model.saving import load_table, table_state
 from sdv_prro.plugin.rdt.pruner import SignalPruner
 from sdv_prro.plugin.sdv import transformers
@@ -38,16 +38,20 @@ from sdv_prro.plugin.sdv.constraints import (
     link_dates,
     validate_constraints,
 )
+from sdv_prro.plugin.sdv.other_options import ONLY_COPULAS, explains_other_options
 from sdv_prro.plugin.sdv.preparation import prepare
 from sdv_prro.plugin.sdv.rewrites import harnessed
-from sdv_prro.plugin.sdv.rules import add_to_fitted
-from sdv_prro.plugin.sdv.validation import checked_table, without_real_values
+from sdv_prro.plugin.sdv.rules import add_to_fitted, unenforced
+from sdv_prro.plugin.sdv.validation import checked_table, with_date_formats, without_real_values
 from sdv_prro.sampling.requests import Request
 from sdv_prro.table.spec import check_target_column, key_names
+from sdv_prro.torch_settings import standard_settings
 
+_OWN_OPTIONS = ('enforce_min_max_values', 'enforce_rounding', 'locales', 'target')
 _SDV_ATTRIBUTES = ('_creation_date', '_fitted', '_fitted_date', '_fitted_sdv_version', '_synthesizer_id')
 
 
+@explains_other_options
 @dataclass(eq=False, repr=False)
 class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
     """Synthetic rows that train good models and obey every rule.
@@ -56,7 +60,7 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
 
     Args:
         metadata: SDV metadata of one table. A `PRROMetadata` brings its target, rules and public columns.
-        enforce_min_max_values: As in SDV. Numbers stay inside their real range either way.
+        enforce_min_max_values: Keep numbers and dates inside their real range. Otherwise a few run past it.
         enforce_rounding: Give numbers as many decimals as the real ones have.
         locales: The languages of made-up names and addresses.
         target: The column that models predict: two classes, several, or a number.
@@ -141,6 +145,12 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
     def _target_name(self) -> str | None:
         return None if self.target is None else str(self.target)
 
+    @property
+    def _metadata_to_fit(self) -> Metadata:
+        """The metadata, in which a transformer's `datetime_format` replaces its column's."""
+        formats = {name: getattr(x, 'datetime_format', None) for name, x in self._transformers.items()}
+        return with_date_formats(self._original_metadata, {name: x for name, x in formats.items() if x})
+
     def _check_options(self) -> None:
         if self.target is not None:
             check_target_column(self.target, self._columns)
@@ -164,15 +174,16 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         validate_constraints(together, self._original_metadata)
         for constraint in _validate_constraints_single_table(programmed, synthesizer_fitted=False):
             harnessed(constraint).validate(metadata=self._original_metadata)
-        if self._fitted and self.enforce_rules and constraints:
-            add_to_fitted(self._table, together[len(self._constraints) :], self._original_metadata)
+        if self._fitted and constraints:
+            added = together[len(self._constraints) :]
+            add_to_fitted(self._table, added, self._metadata_to_fit, self.enforce_rules)
         self._constraints = together
 
     def _get_all_constraints_list(self) -> list[Any]:
         return deepcopy(self._constraints)
 
     def validate_constraints(self, synthetic_data: pd.DataFrame | dict[str, pd.DataFrame]) -> None:
-        """Check rows against the fitted synthesizer's rules.
+        """Check rows against the fitted synthesizer's constraints, whether or not it enforces them.
 
         Args:
             synthetic_data: The table, alone or in a dict by name.
@@ -196,7 +207,7 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
             InvalidDataError: SDV's error, for a column, key or range that the metadata does not describe.
             InputError: The table is empty, or a cell cannot be modelled.
         """
-        checked_table(self._only(data), self._original_metadata)
+        checked_table(self._only(data), self._metadata_to_fit)
 
     def auto_assign_transformers(self, data: dict[str, pd.DataFrame]) -> None:
         """The same as `validate`, since every column has its tokenizer or generator from the start.
@@ -271,7 +282,7 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         """Learn a table. A fit that fails changes nothing.
 
         Args:
-            data: By its name, a DataFrame or, if that is too large, a Dask one or the path of Parquet.
+            data: By its name, a DataFrame or, if that is too large, a Dask one or Parquet's path or URL.
             sample_weight: For each row of a DataFrame, how many real rows it stands for.
 
         Raises:
@@ -295,6 +306,7 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
             data = {self._table_name: source}
         self._fit_table(self._only(data), sample_weight, None)
 
+    @standard_settings()
     def _fit_table(self, rows: pd.DataFrame, weights: Any, great: Any) -> None:
         self._check_input_metadata_updated()
         self._check_options()
@@ -303,15 +315,19 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         table = prepare(
             rows,
             weights,
-            self._original_metadata,
+            self._metadata_to_fit,
             self._target_name,
             self._constraints,
             self._transformers,
             self,
+            self.enforce_min_max_values,
             self.enforce_rounding,
             self.locales,
         )
-        self._table = fit_table(table, self, rng, great)
+        fitted = fit_table(table, self, rng, great)
+        if not self.enforce_rules:
+            fitted.unenforced = unenforced(fitted, self._constraints, rows, self._metadata_to_fit)
+        self._table = fitted
         self._fitted, self._fitted_sdv_version = True, version.community
         self._fitted_date = datetime.date.today().isoformat()
         self.reset_sampling(sampling_seed)
@@ -332,6 +348,14 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         """
         model = self._fitted_table().model
         return pd.DataFrame(model.losses if model else [], columns=['Epoch', 'Loss', 'Validation Loss'])
+
+    def get_learned_distributions(self) -> None:
+        """Only a copula has these.
+
+        Raises:
+            InputError: Always.
+        """
+        raise InputError(f'get_learned_distributions {ONLY_COPULAS}')
 
     def get_utility_settings(self) -> dict[str, Any]:
         """The target's settings, whether they were given, chosen by utility mode or left as they really are.
@@ -378,8 +402,8 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
             num_rows: How many.
             main_table_name: The metadata's one table, if given.
             max_tries_per_batch: Bounds the search for rows that a programmable constraint accepts.
-            batch_size: Has no effect, since batches are sized to the model.
-            output_folder_path: A folder to write the rows to as well, as a new CSV file.
+            batch_size: The most rows that the model writes at once. Fewer need less memory.
+            output_folder_path: A folder or URL to write the rows to as well, as a new CSV file.
             class_shares: Exact shares for some of the target's classes. The others split the rest.
 
         Returns:
@@ -391,10 +415,8 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         """
         self._validate_table_name(main_table_name or self._table_name)
         whole_number(0).check('num_rows', num_rows)
-        path = self._output_path(output_folder_path)
-        return self._deliver(
-            self._table.sample(num_rows, class_shares, self._stream, max_tries_per_batch), path
-        )
+        batching, folder = _batching(batch_size, max_tries_per_batch), self._output_folder(output_folder_path)
+        return self._deliver(self._table.sample(num_rows, class_shares, self._stream, batching), folder)
 
     def sample_from_conditions(
         self,
@@ -417,10 +439,8 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         Raises:
             ConditionError: A value is unlike any real one, or contradicts the rules.
         """
-        path = self._output_path(output_folder_path)
-        return self._deliver(
-            self._complete(request_of(conditions, self._table_name), max_tries_per_batch), path
-        )
+        batching, folder = _batching(batch_size, max_tries_per_batch), self._output_folder(output_folder_path)
+        return self._deliver(self._complete(request_of(conditions, self._table_name), batching), folder)
 
     def sample_remaining_columns(
         self,
@@ -443,15 +463,15 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         Raises:
             ConditionError: A category is unknown, or a row contradicts the rules.
         """
-        path = self._output_path(output_folder_path)
+        batching, folder = _batching(batch_size, max_tries_per_batch), self._output_folder(output_folder_path)
         known = known_columns if isinstance(known_columns, pd.DataFrame) else self._only(known_columns)
-        rows = self._complete(Request.whole(known, refuses_numbers=False), max_tries_per_batch)
-        return self._deliver(rows.set_axis(known.index), path)
+        rows = self._complete(Request.whole(known, refuses_numbers=False), batching)
+        return self._deliver(rows.set_axis(known.index), folder)
 
-    def _complete(self, request: Request, tries: int) -> pd.DataFrame:
+    def _complete(self, request: Request, batching: Batching) -> pd.DataFrame:
         if keys := [name for name in request.cells if name in self._table.keys]:
             raise ConditionError(f'Column {keys[0]!r} is a key, so it cannot be a condition.')
-        return self._table.complete(request, self._stream, tries)
+        return self._table.complete(request, self._stream, batching)
 
     def impute(self, data: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
         """Fill each missing cell with a draw given the rest of its row, unless a rule keeps it missing.
@@ -503,18 +523,20 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
             num_rows, class_shares, Stream(np.random.default_rng(seed), first_row, True)
         )
 
-    def sample_to_parquet(self, num_rows: int, folder: str | os.PathLike[str], **options: Any) -> list[Path]:
+    def sample_to_parquet(
+        self, num_rows: int, folder: str | os.PathLike[str], **options: Any
+    ) -> list[Path | str]:
         """Write any number of rows in bounded memory. The same call again writes only what is missing.
 
         Args:
             num_rows: The rows in all shards together.
-            folder: New, empty, or left by an earlier call.
+            folder: A path or an fsspec URL: new, empty, or left by an earlier call.
             **options: `shard_rows`, 250,000 by default; `random_state`, by default the earlier call's or 0;
-                `class_shares`, which hold in each shard; and `client`, a `distributed.Client` whose workers
-                see `folder` under the same path.
+                `class_shares`, which hold in each shard; `storage_options` for a URL; and `client`, a
+                `distributed.Client` whose workers see `folder` under the same path.
 
         Returns:
-            The paths of `part-00000.parquet` and so on.
+            The paths or URLs of `part-00000.parquet` and so on.
 
         Raises:
             InputError: The folder holds other data, or was begun with another model or other settings.
@@ -525,18 +547,18 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         self._validate_fit_before_sample()
         return sample_to_parquet(self, num_rows, folder, **options)
 
-    def _output_path(self, folder: str | os.PathLike[str] | None) -> Path | None:
+    def _output_folder(self, name: str | os.PathLike[str] | None) -> Location | None:
         """Where rows will be written. Whatever would make sampling pointless raises now."""
         self._validate_fit_before_sample()
-        path = Path(folder, f'{self._table_name}.csv') if folder and folder != 'disable' else None
-        if path and path.exists():
-            raise InputError(f"'{path}' already exists.")
-        return path
+        folder = Location.of(name) if name and name != 'disable' else None
+        if folder and (file := folder / f'{self._table_name}.csv').exists():
+            raise InputError(f"'{file}' already exists.")
+        return folder
 
-    def _deliver(self, table: pd.DataFrame, path: Path | None) -> dict[str, pd.DataFrame]:
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_path(path) as scratch:
+    def _deliver(self, table: pd.DataFrame, folder: Location | None) -> dict[str, pd.DataFrame]:
+        if folder:
+            folder.make_folder()
+            with (folder / f'{self._table_name}.csv').writing() as scratch:
                 table.to_csv(scratch, index=False)
         return {self._table_name: table}
 
@@ -547,11 +569,12 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
             filepath: The file. It holds no real row, but says more about them than a sample does.
         """
         self._validate_fit_before_save()
-        with atomic_path(filepath) as scratch, scratch.open('wb') as file:
+        with Location.of(filepath).writing() as scratch, scratch.open('wb') as file:
             cloudpickle.dump(self, file)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        options = self.get_parameters() | {
+        options = options_of(self) | {name: getattr(self, name) for name in _OWN_OPTIONS}
+        options |= {
             'backbone': os.fspath(self.backbone),
             'device': str(self.device),
             'exclude_features': tuple(self.exclude_features),
@@ -564,8 +587,8 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
 
             options['label_model'] = clone(self.label_model)
         state = {
-            'format_version': storage.FORMAT_VERSION,
             'class': PRROSynthesizer.__name__,
+            'subclass': None if type(self) is PRROSynthesizer else type(self),
             'metadata': without_real_values(self._original_metadata),
             'options': options,
             'constraints': [x.to_dict() if is_rule(x) else x for x in self._constraints],
@@ -577,7 +600,12 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
             'seed': self._seed,
             'stream': (self._stream.rng.bit_generator.state, self._stream.first_row),
         }
-        return storage.load, (state,)
+        return storage.load, (storage.sealed(state),), state['subclass'] and self._added_attributes()
+
+    def _added_attributes(self) -> dict[str, Any]:
+        """Those of a user's subclass, which pickle saves and restores in its usual way."""
+        ours = vars(PRROSynthesizer(self._original_metadata))
+        return {name: value for name, value in vars(self).items() if name not in ours}
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
@@ -600,4 +628,13 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         loaded._table = state['table'] and load_table(state['table'], loaded.device)
         loaded.reset_sampling(state['seed'])
         loaded._stream.rng.bit_generator.state, loaded._stream.first_row = state['stream']
+        if state['subclass']:
+            # As pickle does, this passes over the subclass's own constructor.
+            loaded.__class__ = state['subclass']
         return loaded
+
+
+def _batching(batch_size: int | None, max_tries_per_batch: int) -> Batching:
+    whole_number(1).or_none().check('batch_size', batch_size)
+    whole_number(1).check('max_tries_per_batch', max_tries_per_batch)
+    return Batching(batch_size, max_tries_per_batch)

@@ -56,11 +56,31 @@ def _deciding_cells(cells: pd.Series, entry: Mapping[str, Any]) -> pd.Series:
 
 
 def without_real_values(metadata: Metadata) -> dict[str, Any]:
-    """Plain metadata, less the values and extremes that SDV's detection records."""
+    """Plain metadata, less the values and extremes that SDV's detection records. A declared order stays."""
     described = Metadata.to_dict(metadata)
     for table in described['tables'].values():
         table['columns'] = {
-            name: {key: value for key, value in entry.items() if key not in RANGE_KEYS}
+            name: {
+                key: value for key, value in entry.items() if key not in RANGE_KEYS or _is_order(entry, key)
+            }
             for name, entry in table['columns'].items()
         }
     return described
+
+
+def _is_order(entry: Mapping[str, Any], key: str) -> bool:
+    """Detection calls only numbers ordinal, so a list of other labels is the user's own."""
+    is_list = key == 'range_values' and entry['sdtype'] == 'ordinal'
+    return is_list and not holds_numbers(pd.Series(entry[key], dtype=object))
+
+
+def with_date_formats(metadata: Metadata, formats: Mapping[str, str]) -> Metadata:
+    """The metadata with other formats for some dates, and without the ranges read in their old ones."""
+    if not formats:
+        return metadata
+    described = Metadata.to_dict(metadata)
+    [table] = described['tables'].values()
+    for name, text_format in formats.items():
+        entry = {key: value for key, value in table['columns'][name].items() if key not in RANGE_KEYS}
+        table['columns'][name] = entry | {'datetime_format': text_format}
+    return Metadata.load_from_dict(described)
