@@ -97,7 +97,7 @@ def test_a_faulty_file_is_an_error_never_a_dropped_rule(metadata, change, error,
 
 
 def test_broken_json_names_the_line(tmp_path):
-    (tmp_path / 'm.json').write_text('{\n"tables": {},\n}')
+    (tmp_path / 'm.json').write_text('{\n"tables": {},\noops}')
     with pytest.raises(InputError, match=r'm\.json.*line 3'):
         PRROMetadata.load_from_json(tmp_path / 'm.json')
 
