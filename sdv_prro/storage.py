@@ -36,8 +36,10 @@ def load(saved: dict[str, Any]) -> Any:
             f'This model is in format {version}, and this release of sdv-prro reads up to '
             f'format {FORMAT_VERSION}. Upgrade sdv-prro.'
         )
-    state = from_state(_from_format_1(saved) if version == 1 and 'table' in saved else _unsealed(saved))
-    return getattr(sdv_prro, state['class'])._from_state(state)
+    state = _from_format_1(saved) if version == 1 and 'table' in saved else _unsealed(saved)
+    # Importing the class registers the tags that its state uses.
+    synthesizer_class = getattr(sdv_prro, state['class'])
+    return synthesizer_class._from_state(from_state(state))
 
 
 def _checksum(version: Any, content: bytes) -> bytes:

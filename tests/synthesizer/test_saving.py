@@ -2,6 +2,8 @@ import copy
 import pickle
 import pickletools
 import struct
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -72,6 +74,12 @@ def test_the_file_names_no_code_but_the_loader(backbone, target):
     assert {name for name in named if not name.startswith(('_codecs', '__builtin__'))} == {
         'sdv_prro.storage load'
     }
+
+
+def test_plain_pickle_opens_a_model_in_a_new_interpreter(fitted, tmp_path):
+    fitted.save(tmp_path / 'model.pkl')
+    code = "import pickle, sys; print(len(pickle.load(open(sys.argv[1], 'rb')).sample(3)['t']))"
+    assert subprocess.check_output([sys.executable, '-c', code, tmp_path / 'model.pkl']).strip() == b'3'
 
 
 def test_changed_bytes_are_noticed(fitted, tmp_path):
