@@ -17,7 +17,9 @@ def period_start(raw: np.ndarray, unit: str | None, later: int = 0) -> np.ndarra
         return raw
     is_date = np.abs(raw) < 2.0**62
     stamps = np.where(is_date, np.floor(raw), 0).astype(np.int64).astype('datetime64[us]')
-    starts = (stamps.astype(f'datetime64[{unit}]') + later).astype('datetime64[us]')
+    starts = (stamps.astype(f'datetime64[{unit}]') + np.array(later, f'timedelta64[{unit}]')).astype(
+        'datetime64[us]'
+    )
     return np.where(is_date, starts.astype(np.int64), raw)
 
 

@@ -60,7 +60,9 @@ class SplitDate(Rule):
         plausible = (parts == np.round(parts)).all(axis=0) & (parts >= 1).all(axis=0)
         plausible &= (year <= 9999) & (month <= 12)
         months = np.where(plausible, (year - 1970) * 12 + month - 1, 0).astype('datetime64[M]')
-        start, end = (first.astype('datetime64[D]').astype(float) for first in (months, months + 1))
+        start, end = (
+            first.astype('datetime64[D]').astype(float) for first in (months, months + np.timedelta64(1, 'M'))
+        )
         return np.where(plausible & (start + day <= end), (start + day - 1) * DAY, np.nan)
 
     def joined(self, values: Values) -> Values:

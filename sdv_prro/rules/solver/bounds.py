@@ -83,8 +83,9 @@ def matching_days(date: SplitDate, extent: Extent, values: Values, settled: Sett
     year, month, day = (part[first, None] for part in parts)
 
     ends = (np.array(extent.range) / DAY).astype('datetime64[D]').astype('datetime64[M]')
-    months = np.arange(ends[0], ends[1] + 1)
-    start, following = (x.astype('datetime64[D]').astype(float) for x in (months, months + 1))
+    one = np.timedelta64(1, 'M')
+    months = np.arange(ends[0], ends[1] + one, one)
+    start, following = (x.astype('datetime64[D]').astype(float) for x in (months, months + one))
     low = np.maximum(start + np.nan_to_num(day - 1), np.maximum(start, extent.range[0] / DAY))
     high = np.fmin(start + day - 1, np.minimum(following - 1, extent.range[1] / DAY))
     present = (low <= high) & ~is_missing[first, None]
