@@ -18,6 +18,15 @@ from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.plugin.sdv.synthesizer import PRROSynthesizer
 
 _ROWS_TO_LEARN_TYPES = 200
+_PICKLE_ERRORS = (
+    pickle.UnpicklingError,
+    AttributeError,
+    EOFError,
+    ImportError,
+    OverflowError,
+    TypeError,
+    ValueError,
+)
 
 
 def fit(
@@ -51,7 +60,10 @@ def load(path: Path) -> PRROSynthesizer:
             raise refusal
     try:
         synthesizer = load_synthesizer(path)
-    except (pickle.UnpicklingError, EOFError) as error:
+    except InputError:
+        raise
+    # The checksum cannot cover the pickle's own first and last bytes, where damage raises any of these.
+    except _PICKLE_ERRORS as error:
         raise refusal from error
     if not isinstance(synthesizer, PRROSynthesizer):
         raise refusal

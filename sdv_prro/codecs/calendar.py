@@ -56,7 +56,8 @@ class Calendar:
         if self.weekdays:
             return np.busday_offset('1970-01-01', numbers, 'forward', self.weekdays).astype(float) * DAY
         months = numbers.astype('datetime64[M]')
-        first, following = (x.astype('datetime64[D]').astype(float) for x in (months, months + 1))
+        bounds = (months, months + np.timedelta64(1, 'M'))
+        first, following = (x.astype('datetime64[D]').astype(float) for x in bounds)
         return np.minimum(first + self.day_of_month - 1, following - 1) * DAY
 
 

@@ -168,7 +168,12 @@ class FittedTable:
             ] or [self.model.writer.layout.template.with_raw(dict.fromkeys(self.schema.learned, np.empty(0)))]
             columns = self.schema.write(first.append(others) if others else first)
         for name in self.schema.generated:
-            columns[name] = self._made_up(name, len(rows), stream)
+            if name in self.keys:
+                # The candidates for one row share its key, or a narrow regex would run out.
+                keys = self._made_up(name, int(rows.max(initial=-1)) + 1, stream)
+                columns[name] = keys.take(rows).reset_index(drop=True)
+            else:
+                columns[name] = self._made_up(name, len(rows), stream)
         return pd.DataFrame({name: columns[name] for name in self.schema.storage}, copy=False)
 
     def _made_up(self, name: str, rows: int, stream: Stream) -> pd.Series:

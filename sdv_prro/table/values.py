@@ -264,7 +264,7 @@ def dates_from_numbers(raw: np.ndarray) -> pd.DatetimeIndex:
         whole -= (whole > exact) & (whole % 10**6 == 0)
         exact = np.where(far & (np.abs(whole - exact) < np.spacing(np.abs(raw))), whole, exact)
     stamps = exact.view('datetime64[us]')
-    stamps[missing] = np.datetime64('NaT')
+    stamps[missing] = np.datetime64('NaT', 'us')
     return pd.DatetimeIndex(stamps)
 
 

@@ -72,3 +72,13 @@ def test_an_interrupt_leaves_the_earlier_output_as_it_was(prro, folder, monkeypa
     signal.signal(signal.SIGINT, former)
     assert (result.status, result.err.splitlines()[-1]) == (130, 'Interrupted.')
     assert files(folder) == before
+
+
+def test_damage_anywhere_in_a_model_is_one_line(prro, folder):
+    whole = (folder / 'out' / 'model.pkl').read_bytes()
+    for position in (12, 16, 20, 32, len(whole) // 2, len(whole) - 3, len(whole) - 1):
+        damaged = bytearray(whole)
+        damaged[position] ^= 0x21
+        (folder / 'damaged.pkl').write_bytes(damaged)
+        result = prro('sample damaged.pkl -n 5 -o a.csv --quiet')
+        assert result.status == 1 and re.fullmatch('Error: .*(damaged|not a whole).*\n', result.err)

@@ -39,7 +39,7 @@ def test_run_holds_out_whole_people_and_releases_none_of_them(prro, visits):
     result = prro(f'run visits.csv -o out {QUICK}')
     assert 'The 400 rows are about 100 people.' in result.out
     assert 'Meant for sharing' in result.out
-    assert '--public mrn' in result.err
+    assert "'mrn' (identifier)" in result.err and '--public COLUMN' in result.err
     assert pd.read_csv('out/split.csv')['part'].groupby(visits['patient']).nunique().max() == 1
     synthetic = pd.read_csv('out/synthetic.csv')
     assert not any(synthetic[name].isin(visits[name]).any() for name in ('patient', 'mrn', 'salary'))

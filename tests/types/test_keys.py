@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sdv.cag import SingleTableProgrammableConstraint
 
 from sdv_prro.errors import LimitError
 from sdv_prro.table.identifiers import Form
@@ -112,3 +113,24 @@ def test_ids_of_a_form_never_repeat_however_far_the_rows_go(ids, first_row):
     form = Form.of(pd.Series(sorted(ids)), None, 0)
     written = pd.concat([form.cells(start, 1500, RNG, True) for start in (0, 1500 + first_row)])
     assert written.is_unique and written.str.fullmatch(r'[A-Z]-\d+').all()
+
+
+def test_rejected_candidates_use_up_no_keys():
+    class Sixes(SingleTableProgrammableConstraint):
+        def is_valid(self, data):
+            return data['x'] == 6
+
+        def transform(self, data):
+            return data
+
+        def reverse_transform(self, data):
+            return data
+
+        def get_updated_metadata(self, metadata):
+            return metadata
+
+    table = keyed([f'{number:02}' for number in range(70)])
+    metadata = describe(table, 'id', id={'sdtype': 'id', 'regex_format': '[0-9]{2}'})
+    synthesizer = fit(table, metadata, [Sixes()], epochs=1)
+    rows = sample(synthesizer, 100)
+    assert rows['id'].is_unique and (rows['x'] == 6).all()

@@ -44,6 +44,7 @@ from sdv_prro.plugin.sdv.rewrites import harnessed
 from sdv_prro.plugin.sdv.rules import add_to_fitted, unenforced
 from sdv_prro.plugin.sdv.validation import checked_table, with_date_formats, without_real_values
 from sdv_prro.sampling.requests import Request
+from sdv_prro.table.date_formats import with_full_years
 from sdv_prro.table.spec import check_target_column, key_names
 from sdv_prro.torch_settings import standard_settings
 
@@ -559,7 +560,7 @@ class PRROSynthesizer(Config, BaseSingleTableSynthesizer):
         if folder:
             folder.make_folder()
             with (folder / f'{self._table_name}.csv').writing() as scratch:
-                table.to_csv(scratch, index=False)
+                with_full_years(table).to_csv(scratch, index=False)
         return {self._table_name: table}
 
     def save(self, filepath: str | os.PathLike[str]) -> None:
