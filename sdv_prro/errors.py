@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 
 MAX_COLUMNS = 2000
+# A message names at most this many things of one kind.
+MOST_LISTED = 20
 
 
 class PRROError(ValueError):
@@ -81,3 +83,10 @@ def nearest(name: object, known: Iterable[object]) -> str:
     spellings = {str(value).casefold(): value for value in known}
     close = difflib.get_close_matches(str(name).casefold(), spellings, n=1, cutoff=0.5)
     return f' Did you mean {spellings[close[0]]!r}?' if close else ''
+
+
+def listed(texts: Iterable[str]) -> str:
+    """The first few, and how many more there are."""
+    texts = list(texts)
+    more = f' and {len(texts) - MOST_LISTED} more' if len(texts) > MOST_LISTED else ''
+    return ', '.join(texts[:MOST_LISTED]) + more

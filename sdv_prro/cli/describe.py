@@ -8,9 +8,8 @@ import pandas as pd
 
 from sdv_prro.cli.console import progress
 from sdv_prro.cli.inputs import spec_of
-from sdv_prro.errors import InputError
+from sdv_prro.errors import InputError, listed
 from sdv_prro.plugin.sdv.metadata import PRROMetadata
-from sdv_prro.reports.privacy.findings import listed
 from sdv_prro.suggestions.suggest import suggest_rules
 from sdv_prro.table.spec import Kind, TableSpec
 

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from sdv_prro.cli import judge, model
-from sdv_prro.errors import InputError
+from sdv_prro.errors import InputError, listed
 from sdv_prro.plugin.rdt.tokenizers import DatetimeTokenizer, NumericalTokenizer
 from sdv_prro.plugin.sdv.metadata import PRROMetadata
 from sdv_prro.plugin.sdv.synthesizer import PRROSynthesizer
 from sdv_prro.reports.privacy.audit import DISCLOSURE
-from sdv_prro.reports.privacy.findings import listed
 from sdv_prro.table.spec import Kind
 
 # The bins and the most epochs of each further attempt.

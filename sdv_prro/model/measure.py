@@ -7,7 +7,6 @@ import itertools
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,7 @@ from sdv_prro.errors import RuleError, nearest
 from sdv_prro.rules.combinations import Combinations
 from sdv_prro.rules.formula import Arithmetic
 from sdv_prro.rules.predicates import Test
-from sdv_prro.rules.rule import Increments, Logic, Rule
+from sdv_prro.rules.rule import Increments, Logic, Rule, named_values
 from sdv_prro.rules.split_date import SplitDate, as_written
 from sdv_prro.table.grid import Grid
 from sdv_prro.table.people import FEWEST_PEOPLE
@@ -80,7 +79,7 @@ def _without_secrets(rule: Combinations, real: RealRows, rules: list[Rule]) -> R
     """The rule, less each combination that it learned which holds a secret that no rule names."""
     is_kept = np.ones(len(rule.learned), bool)
     for name in rule.names if rule.learned else ():
-        secrets = np.setdiff1d(real.secrets(name), real.values.encode(name, _named(name, rules)))
+        secrets = np.setdiff1d(real.secrets(name), real.values.encode(name, named_values(rules, name)))
         is_kept &= ~np.isin(rule.encoded(name, real.values)[len(rule.given) :], secrets)
     if rule.learned and not rule.given and not is_kept.any():
         raise RuleError(
@@ -88,10 +87,6 @@ def _without_secrets(rule: Combinations, real: RealRows, rules: list[Rule]) -> R
             f'If they are no secret, pass `public_columns={list(rule.names)!r}`.'
         )
     return replace(rule, learned=tuple(itertools.compress(rule.learned, is_kept)))
-
-
-def _named(name: str, rules: list[Rule]) -> list[Any]:
-    return [literal for rule in rules for column, literal in rule.named() if column == name]
 
 
 def warn_of_unseen_values(rules: list[Rule], template: Values) -> None:
@@ -156,7 +151,7 @@ def _for_rules(options: CodecOptions, name: str, real: Values, rules: list[Rule]
     """Keep the categories that rules name, and put bin edges where a rule's answer changes."""
     rules = [rule for rule in rules if name in rule.columns]
     if name in real.categories:
-        positions = real.encode(name, _named(name, rules))
+        positions = real.encode(name, named_values(rules, name))
         # A made-up label is as good as any other only to a rule that forbids some labels by name.
         forbids_by_name = all(
             isinstance(x, Logic) or (isinstance(x, Combinations) and x.forbidden) for x in rules

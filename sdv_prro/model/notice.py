@@ -7,11 +7,9 @@ import pandas as pd
 
 from sdv_prro.codecs.codec import Codec
 from sdv_prro.codecs.fitting import TRACE
-from sdv_prro.errors import InputError
+from sdv_prro.errors import InputError, listed
 from sdv_prro.table.people import FEWEST_PEOPLE, People
 from sdv_prro.table.spec import Kind, TableSpec
-
-MOST_LISTED = 20
 
 
 def check_enough_people(people: People, spec: TableSpec) -> None:
@@ -47,9 +45,9 @@ def warn_of_protection(
             name: 'identifier' if x in ('id', 'categorical') else x.replace('_', ' ')
             for name, x in whole.items()
         }
-        sentences.append(f'These columns are made up: {_listed(kinds)}.')
+        sentences.append(f'These columns are made up: {_with_notes(kinds)}.')
     if partly:
-        sentences.append(f'Rare or personal values are replaced in {_listed(partly)}.')
+        sentences.append(f'Rare or personal values are replaced in {_with_notes(partly)}.')
     if sentences:
         # Any example must be harmless to follow, so personal data and the people's own columns are never one.
         safe = [name for name in partly if not spec.columns[name].personal and name not in people.columns]
@@ -64,6 +62,5 @@ def _withheld_share(cells: pd.Series, codec: Codec) -> float:
     return float((cells.notna() & ~cells.astype(object).isin(codec.categories)).mean())
 
 
-def _listed(notes: Mapping[str, str]) -> str:
-    shown = [f'{name!r} ({note})' for name, note in list(notes.items())[:MOST_LISTED]]
-    return ', '.join(shown) + (f' and {len(notes) - len(shown)} more' if len(notes) > len(shown) else '')
+def _with_notes(notes: Mapping[str, str]) -> str:
+    return listed(f'{name!r} ({note})' for name, note in notes.items())

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sdv_prro.reports.reader import Reader, is_category
-from sdv_prro.table.people import FEWEST_PEOPLE
+from sdv_prro.table.people import FEWEST_PEOPLE, label_holders
 from sdv_prro.table.secrets import number_holders
 from sdv_prro.table.values import date_numbers, dates_from_numbers, label_text
 
@@ -76,7 +76,7 @@ def group_column(
 def _holders(real: pd.Series, is_date: bool) -> pd.Series:
     """How many people hold each value."""
     if is_category(real):
-        return real.index.to_series().groupby(real.to_numpy()).nunique()
+        return label_holders(real)
     values, people = number_holders(real.to_numpy(), real.index.to_numpy(), is_date)
     return pd.Series(people, values)
 

@@ -2,6 +2,7 @@
 
 import itertools
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -135,3 +136,8 @@ class Increments(Rule):
 
     def __str__(self) -> str:
         return f'{self.column} is a multiple of {self.step}'
+
+
+def named_values(rules: Iterable[Rule], column: str) -> list[Any]:
+    """The values of a column that rules spell out. They are no secret: whoever wrote them knew them."""
+    return [value for rule in rules for name, value in rule.named() if name == column]

@@ -60,6 +60,12 @@ def holders(codes: np.ndarray, people: np.ndarray, size: int) -> np.ndarray:
     return np.bincount(pairs // span, minlength=size)
 
 
+def label_holders(cells: pd.Series) -> pd.Series:
+    """How many people hold each different label, in sorted order. The index gives each cell's person."""
+    positions, labels = pd.factorize(cells, sort=True)
+    return pd.Series(holders(positions, cells.index.to_numpy(), len(labels)), labels)
+
+
 def find_people(
     table: pd.DataFrame, learned: Values, identifiers: Mapping[str, str], public: Collection[str]
 ) -> People:

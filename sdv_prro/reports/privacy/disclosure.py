@@ -1,6 +1,6 @@
 """Which real values that must not be released are in the synthetic rows, column by column."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,10 @@ import pandas as pd
 from sdv_prro.reports.privacy.chance import Chance, noise_limit
 from sdv_prro.reports.privacy.identifiers import identifier_chance
 from sdv_prro.reports.privacy.numbers import number_chance
-from sdv_prro.reports.reader import Reader, is_category
+from sdv_prro.reports.reader import is_category
 from sdv_prro.reports.tables import Tables
-from sdv_prro.table.people import FEWEST_PEOPLE, holders
+from sdv_prro.rules.rule import named_values
+from sdv_prro.table.people import FEWEST_PEOPLE, label_holders
 from sdv_prro.table.secrets import number_holders
 from sdv_prro.table.values import label_text
 
@@ -53,8 +54,8 @@ def disclosure_details(tables: Tables) -> pd.DataFrame:
 
 def _labels(tables: Tables, name: str) -> _Column:
     """Nobody guesses a category, so chance releases none."""
-    reader, held = tables.reader, _holders(tables.real[name].dropna())
-    named = {reader.label(name, value) for value in _named(reader, name)}
+    reader, held = tables.reader, label_holders(tables.real[name].dropna())
+    named = {reader.label(name, value) for value in named_values(reader.rules, name)}
     is_secret = held.index.isin(reader.secrets.get(name, set()) - named)
     chance = Chance(0.0, np.ones(is_secret.sum(), bool))
     return _Column(held.to_numpy(), is_secret, held.index.isin(tables.synthetic[name]), chance)
@@ -64,7 +65,7 @@ def _numbers(tables: Tables, name: str) -> _Column:
     reader, real, synthetic = tables.reader, tables.real[name].dropna(), tables.synthetic[name].dropna()
     cells, people, is_date = real.to_numpy(), real.index.to_numpy(), reader.is_date(name)
     values, held = number_holders(cells, people, is_date)
-    is_named = np.isin(values, reader.values.encode(name, _named(reader, name)))
+    is_named = np.isin(values, reader.values.encode(name, named_values(reader.rules, name)))
     is_secret = (held < FEWEST_PEOPLE) & ~is_named & reader.spec.columns[name].is_protected
     chance = Chance(0.0, np.zeros(0, bool))
     if is_secret.any():
@@ -79,21 +80,10 @@ def _identifiers(tables: Tables, name: str) -> _Column:
         cells.dropna().astype(object).map(label_text).astype(object)
         for cells in (reader.real[name].set_axis(tables.real.index), tables.given.get(name, pd.Series()))
     )
-    held = _holders(real)
-    is_secret = ~held.index.isin(map(label_text, _named(reader, name)))
+    held = label_holders(real)
+    is_secret = ~held.index.isin(map(label_text, named_values(reader.rules, name)))
     chance = Chance(0.0, np.zeros(is_secret.sum(), bool))
     if is_secret.any() and len(synthetic):
         sdtype = reader.spec.columns[name].sdtype
         chance = identifier_chance(held[is_secret], synthetic, sdtype, len(reader.columns))
     return _Column(held.to_numpy(), is_secret, held.index.isin(synthetic), chance)
-
-
-def _holders(texts: pd.Series) -> pd.Series:
-    """The people behind each different text, in sorted order."""
-    positions, labels = pd.factorize(texts, sort=True)
-    return pd.Series(holders(positions, texts.index.to_numpy(), len(labels)), labels)
-
-
-def _named(reader: Reader, name: str) -> list[Any]:
-    """The values that rules spell out, which whoever wrote them knew already."""
-    return [value for rule in reader.rules for column, value in rule.named() if column == name]

@@ -1,14 +1,11 @@
 """The audit in plain words."""
 
-from collections.abc import Iterable
-
 import pandas as pd
 
+from sdv_prro.errors import listed
 from sdv_prro.reports.overfitting import CLOSER, EXACT_COPIES
 from sdv_prro.reports.privacy.audit import COPIES, DISCLOSURE, INFERENCE, MEMBERSHIP, OVERFITTING, Audit
 from sdv_prro.reports.verdict import Finding
-
-MOST_LISTED = 20
 
 
 def privacy_findings(audit: Audit) -> list[Finding]:
@@ -31,13 +28,6 @@ def privacy_findings(audit: Audit) -> list[Finding]:
     evidence = 'That needs holdout rows of at least five people who have no training row.'
     untested = Finding('fair', 'Membership and attribute inference were not tested.', evidence)
     return [*(wording[name](audit.details[name]) for name in (DISCLOSURE, COPIES)), untested]
-
-
-def listed(texts: Iterable[str]) -> str:
-    """The first few, and how many more there are."""
-    texts = list(texts)
-    more = f' and {len(texts) - MOST_LISTED} more' if len(texts) > MOST_LISTED else ''
-    return ', '.join(texts[:MOST_LISTED]) + more
 
 
 def _disclosure(details: pd.DataFrame) -> Finding:
